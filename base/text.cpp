@@ -1,0 +1,163 @@
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include "base/format.hpp"
+
+namespace tcwatch {
+namespace {
+
+bool is_continuation(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xc0) == 0x80;
+}
+
+struct Character {
+  char32_t code;
+  std::size_t bytes;
+};
+
+std::optional<Character> first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return Character{lead, 1};
+  const std::size_t bytes = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < bytes) return std::nullopt;
+  char32_t code = lead & (0x7fU >> bytes);
+  for (const char byte : text.substr(1, bytes - 1)) {
+    if (!is_continuation(byte)) return std::nullopt;
+    code = code << 6 | (byte & 0x3f);
+  }
+  const bool overlong = (bytes == 3 && code < 0x800) || (bytes == 4 && code < 0x10000);
+  if (overlong || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return std::nullopt;
+  return Character{code, bytes};
+}
+
+// C0 and C1 controls, line separators, and the marks that reorder text on screen.
+bool is_control(char32_t code) {
+  return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+std::string cleaned(std::string_view text, bool escape_controls) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const auto character = first_character(text);
+    if (!character) {
+      result += "\ufffd";
+    } else if (escape_controls && is_control(character->code)) {
+      const auto code = static_cast<unsigned>(character->code);
+      result += code < 0x100 ? formatted("\\x{:02x}", code) : formatted("\\u{:04x}", code);
+    } else {
+      result += text.substr(0, character->bytes);
+    }
+    text.remove_prefix(character ? character->bytes : 1);
+  }
+  return result;
+}
+
+template <class Number>
+std::optional<Number> parse_whole(std::string_view text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return value;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string to_lower(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return result;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const auto first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string result;
+  for (const auto& part : parts) {
+    if (&part != parts.data()) result += separator;
+    result += part;
+  }
+  return result;
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  return parse_whole<std::int64_t>(text);
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  const auto value = parse_whole<double>(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::string valid_utf8(std::string_view text) {
+  return cleaned(text, false);
+}
+
+std::string printable(std::string_view text) {
+  return cleaned(text, true);
+}
+
+std::string shortened(std::string_view text, std::size_t limit) {
+  constexpr std::string_view kEllipsis = "...";
+  if (text.size() <= limit) return std::string(text);
+  std::size_t kept = limit - std::min(limit, kEllipsis.size());
+  while (kept > 0 && is_continuation(text[kept])) --kept;
+  return std::string(text.substr(0, kept)).append(kEllipsis);
+}
+
+std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> candidates) {
+  std::optional<std::string_view> best;
+  std::size_t best_distance = std::max<std::size_t>(3, word.size() / 2 + 1);
+  for (const auto candidate : candidates) {
+    const std::size_t distance = edit_distance(to_lower(word), to_lower(candidate));
+    if (distance < best_distance) {
+      best = candidate;
+      best_distance = distance;
+    }
+  }
+  return best;
+}
+
+std::string stable_digest(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, folded to 48 bits
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
+  return formatted("{:012x}", (hash ^ hash >> 48) & 0xffffffffffff);
+}
+
+}  // namespace tcwatch

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tcwatch {
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+std::string to_lower(std::string_view text);
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// The whole of `text` as a number.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+std::optional<double> parse_number(std::string_view text);
+
+// Replaces each byte that is not part of valid UTF-8 with U+FFFD.
+std::string valid_utf8(std::string_view text);
+
+// One line of valid UTF-8 that cannot steer a terminal: control characters become \xNN or \uNNNN.
+std::string printable(std::string_view text);
+
+// At most `limit` bytes, ending in "..." when cut, and never cut inside a character.
+std::string shortened(std::string_view text, std::size_t limit);
+
+// The candidate that `word` is most likely a misspelling of.
+std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> candidates);
+
+// A digest for ids: the same on every machine and in every release.
+std::string stable_digest(std::string_view text);
+
+}  // namespace tcwatch

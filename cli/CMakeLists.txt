@@ -1,0 +1,14 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(tcwatch ${sources})
+target_link_libraries(tcwatch PRIVATE tcwatch_base tcwatch_gpus dep::cli11 Threads::Threads)
+# Parsing arguments takes no time, and optimising CLI11 takes a lot.
+set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
+install(TARGETS tcwatch)
+
+# Each command is a subfolder, whose CMakeLists.txt calls this with the libraries that it needs.
+function(tcwatch_command)
+  file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
+  target_sources(tcwatch PRIVATE ${command_sources})
+  target_link_libraries(tcwatch PRIVATE ${ARGN})
+endfunction()
+tcwatch_add_subfolders(.)

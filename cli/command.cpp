@@ -1,0 +1,53 @@
+#include "cli/command.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace tcwatch::cli {
+namespace {
+
+std::vector<Command>& registry() {
+  static std::vector<Command> all;
+  return all;
+}
+
+}  // namespace
+
+void Arguments::set(std::string_view name, std::vector<std::string> values) {
+  values_[std::string(name)] = std::move(values);
+}
+
+bool Arguments::has(std::string_view name) const {
+  return !list(name).empty();
+}
+
+const std::vector<std::string>& Arguments::list(std::string_view name) const {
+  static const std::vector<std::string> none;
+  const auto found = values_.find(name);
+  return found == values_.end() ? none : found->second;
+}
+
+std::string Arguments::text(std::string_view name, std::string_view otherwise) const {
+  return has(name) ? list(name).back() : std::string(otherwise);
+}
+
+std::optional<double> Arguments::number(std::string_view name) const {
+  if (!has(name)) return std::nullopt;
+  const auto value = parse_number(text(name));
+  if (!value || *value < 0) throw Error("{} takes a number of 0 or more, not '{}'", name, text(name));
+  return value;
+}
+
+const std::vector<Command>& commands() {
+  return registry();
+}
+
+Registration::Registration(Command command) {
+  auto& all = registry();
+  const auto place = std::ranges::upper_bound(all, command.position, {}, &Command::position);
+  all.insert(place, std::move(command));
+}
+
+}  // namespace tcwatch::cli

@@ -1,0 +1,87 @@
+#include "cli/terminal.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace tcwatch::cli {
+namespace {
+
+constexpr std::chrono::milliseconds kRedrawInterval{100};
+constexpr std::string_view kClearLine = "\r\x1b[K";
+
+bool is_terminal(int descriptor) {
+  const char* kind = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+bool same_file(const std::string& one, const std::string& other) {
+  struct stat a{};
+  struct stat b{};
+  return stat(one.c_str(), &a) == 0 && stat(other.c_str(), &b) == 0 && S_ISREG(a.st_mode) &&
+         a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+}  // namespace
+
+void tell(std::string_view message) {
+  std::vector<std::string> lines;
+  for (const auto line : split(message, '\n')) lines.push_back(printable(line));
+  write_all(STDERR_FILENO, formatted("tcwatch: {}\n", join(lines, "\n  ")));
+}
+
+bool wants_colour(int descriptor) {
+  const char* refused = std::getenv("NO_COLOR");
+  return is_terminal(descriptor) && (refused == nullptr || *refused == '\0');
+}
+
+std::size_t terminal_width(int descriptor) {
+  winsize size{};
+  const bool known = ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  return known ? std::clamp<std::size_t>(size.ws_col, 60, 120) : 100;
+}
+
+void refuse_overwrite(const std::string& path, const std::vector<std::string>& inputs) {
+  for (const auto& input : inputs) {
+    if (same_file(path, input)) throw Error("{} is an input; choose another file for the output", path);
+  }
+}
+
+void write_output(const std::string& path, std::string_view content) {
+  if (!path.empty() && path != "-" && path != "/dev/stdout") {
+    replace_file(path, content);
+  } else if (!write_all(STDOUT_FILENO, content)) {
+    throw Error("cannot write to standard output: {}", last_system_error());
+  }
+}
+
+ProgressBar::ProgressBar(std::string label)
+    : label_(std::move(label)),
+      next_draw_(std::chrono::steady_clock::now() + kRedrawInterval),
+      on_terminal_(is_terminal(STDERR_FILENO)) {}
+
+ProgressBar::~ProgressBar() {
+  if (drawn_) write_all(STDERR_FILENO, kClearLine);
+}
+
+void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
+  if (!on_terminal_ || total == 0) return;
+  const std::scoped_lock lock(mutex_);
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_draw_) return;
+  next_draw_ = now + kRedrawInterval;
+  drawn_ = true;
+  constexpr std::uint64_t kCells = 25;
+  const std::uint64_t percent = std::min(done, total) * 100 / total;
+  write_all(STDERR_FILENO, formatted("{}{} [{:<{}}] {:3}%", kClearLine, printable(shortened(label_, 40)),
+                                     std::string(percent * kCells / 100, '#'), kCells, percent));
+}
+
+}  // namespace tcwatch::cli

@@ -1,0 +1,58 @@
+// The one catalogue of GPUs: the judge's peaks, the null device's properties and the occupancy limits.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tcwatch::gpus {
+
+// Dense peaks in TFLOP/s (TOP/s for INT8). 0 where the GPU has no such unit.
+struct Peaks {
+  double fp64, fp64_tensor, fp32, tf32, fp16, fp8, int8;
+};
+
+struct Gpu {
+  std::string_view id;    // what users type: "h100-pcie"
+  std::string_view name;  // what the driver reports
+  // Words that a reported name must hold to be this GPU. The entry that matches most words wins.
+  std::string_view words;
+  int capability;  // 90 for 9.0
+  int sm_count;
+  int memory_gib;
+  double bandwidth_gb_s;
+  Peaks peaks;
+};
+
+// What every GPU of one compute capability has in common. Sizes are in bytes.
+struct Limits {
+  int capability;
+  int max_threads_per_sm;
+  int max_blocks_per_sm;
+  int shared_per_sm;
+  int shared_per_block_optin;
+  int reserved_shared_per_block;
+  int registers_per_sm = 65536;
+  int max_threads_per_block = 1024;
+  int shared_per_block = 49152;
+};
+
+std::span<const Gpu> catalogue();
+
+// By the name that users type, in any letter case. Throws an Error that lists the known names.
+const Gpu& gpu_named(std::string_view id);
+
+// By the name that the driver reports. Null for an unlisted GPU.
+const Gpu* identify(std::string_view device_name);
+
+// Null for an unlisted capability.
+const Limits* limits_of(int capability);
+
+// Knows the products that lack Tensor Cores despite their capability. Empty if neither argument decides.
+std::optional<bool> has_tensor_cores(std::string_view device_name, int capability);
+
+std::string capability_text(int capability);  // "9.0"
+std::optional<int> parse_capability(std::string_view text);
+
+}  // namespace tcwatch::gpus

@@ -1,0 +1,1 @@
+tcwatch_library(model tcwatch_base tcwatch_sass)

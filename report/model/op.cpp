@@ -1,0 +1,139 @@
+#include "report/model/op.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tcwatch {
+namespace {
+
+// The size of a problem: multiply-adds, and the elements of its two inputs and its output.
+struct Work {
+  double multiply_adds = 0;
+  double a = 0, b = 0, d = 0;
+};
+
+double product(auto... factors) {
+  return (static_cast<double>(factors) * ...);
+}
+
+Work work_of(std::monostate /*no shape*/) {
+  return {};
+}
+
+Work work_of(const GemmShape& s) {
+  return {s.groups > 0 ? s.multiply_adds_of_all_groups : product(s.batch, s.m, s.n, s.k),
+          product(s.batch, s.m, s.k), product(s.batch, s.k, s.n), product(s.batch, s.m, s.n)};
+}
+
+Work work_of(const ConvShape& s) {
+  if (s.dimensions == 0 || s.groups <= 0) return {};
+  Work work{0, product(s.n, s.c), product(s.k, s.c / s.groups), product(s.n, s.k)};
+  double positions = 1;
+  for (std::size_t i = 0; i < std::min<std::size_t>(s.dimensions, s.input.size()); ++i) {
+    if (s.stride[i] <= 0) return {};
+    const double reach = product(std::max<std::int64_t>(s.dilation[i], 1), product(s.filter[i]) - 1) + 1;
+    const double span = product(s.input[i]) + product(2, s.padding[i]) - reach;
+    positions *= std::max(0.0, std::floor(span / product(s.stride[i])) + 1);
+    work.a *= product(s.input[i]);
+    work.b *= product(s.filter[i]);
+  }
+  work.d *= positions;
+  work.multiply_adds = product(s.n, positions, work.b, s.pass == Pass::backward ? 2 : 1);
+  return work;
+}
+
+// Without a mask: two products forward, and five backward, where the scores are computed again.
+Work work_of(const AttentionShape& s) {
+  const double queries = product(s.batch, s.heads, s.seq_q, s.head_dim);
+  return {product(queries, s.seq_kv, s.pass == Pass::forward ? 2 : 5), queries,
+          product(2, s.batch, s.heads, s.seq_kv, s.head_dim), queries};
+}
+
+Work work_of(const RnnShape& s) {
+  const int gates = s.cell == RnnCell::lstm ? 4 : s.cell == RnnCell::gru ? 3 : 1;
+  const double inputs = product(s.input_size) + product(product(s.layers) - 1, s.directions, s.hidden_size);
+  const double weights =
+      product(gates, s.directions, s.hidden_size, inputs + product(s.layers, s.hidden_size));
+  const double steps = product(s.batch, s.seq_len);
+  return {product(steps, weights, s.pass == Pass::backward ? 2 : 1), product(steps, s.input_size), weights,
+          product(steps, s.directions, s.hidden_size)};
+}
+
+Work work_of(const Op& op) {
+  return std::visit([](const auto& shape) { return work_of(shape); }, op.shape);
+}
+
+bool is_complex(DataType type) {
+  return name_of(type).starts_with("complex");
+}
+
+}  // namespace
+
+double element_bytes(DataType type) {
+  using enum DataType;
+  // clang-format off
+  switch (type) {
+    case complex128: return 16;
+    case fp64: case complex64: return 8;
+    case fp32: case int32: case complex32: return 4;
+    case fp16: case bf16: case complex_int8: return 2;
+    case fp8_e4m3: case fp8_e5m2: case int8: case uint8: return 1;
+    case fp6_e2m3: case fp6_e3m2: return 0.75;
+    case fp4_e2m1: case int4: return 0.5;
+    case int1: return 0.125;
+    case unknown: break;
+  }
+  // clang-format on
+  return 0;
+}
+
+std::uint64_t Op::launches() const {
+  std::uint64_t total = 0;
+  for (const Kernel& kernel : kernels) total += kernel.launches;
+  return total;
+}
+
+std::optional<Nanoseconds> Op::gpu_time_ns() const {
+  std::optional<Nanoseconds> total;
+  for (const Kernel& kernel : kernels) {
+    if (kernel.time_ns) total = total.value_or(0) + *kernel.time_ns;
+  }
+  return total;
+}
+
+std::optional<double> Op::flops_per_call() const {
+  const double multiply_adds = work_of(*this).multiply_adds;
+  if (multiply_adds <= 0) return std::nullopt;
+  return multiply_adds * (is_complex(dtype.a) ? 8 : 2);
+}
+
+std::optional<double> Op::flops() const {
+  const auto each = flops_per_call();
+  if (!each) return std::nullopt;
+  return product(*each, calls - std::min(calls, failed_calls));
+}
+
+std::optional<double> Op::bytes_per_call() const {
+  const Work work = work_of(*this);
+  const auto bytes = [this](DataType type) {
+    return element_bytes(type == DataType::unknown ? dtype.a : type);
+  };
+  const double total = work.a * bytes(dtype.a) + work.b * bytes(dtype.b) + work.d * bytes(dtype.d);
+  return work.multiply_adds > 0 && total > 0 ? std::optional(total) : std::nullopt;
+}
+
+std::optional<double> Op::flops_per_second() const {
+  // Launches without a duration did work too: the rate counts only the share that was timed.
+  double timed = 0;
+  for (const Kernel& kernel : kernels) timed += static_cast<double>(kernel.timed_launches);
+  const auto time = gpu_time_ns();
+  const auto work = flops();
+  if (!work || *work <= 0 || !time || *time <= 0 || timed == 0) return std::nullopt;
+  return *work * std::min(1.0, timed / product(launches())) / product(*time, 1e-9);
+}
+
+bool Op::has(Cause cause) const {
+  return judgement && std::ranges::find(judgement->causes, cause) != judgement->causes.end();
+}
+
+}  // namespace tcwatch

@@ -1,0 +1,109 @@
+// One distinct operation. Readers fill in the facts, and the judge the rest.
+// An empty string or optional, and a size of 0, mean "not known".
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "capture/problem.hpp"
+#include "report/model/vocabulary.hpp"
+#include "sass/kernel_code.hpp"
+
+namespace tcwatch {
+
+using Nanoseconds = std::int64_t;
+using Shape = std::variant<std::monostate, GemmShape, ConvShape, AttentionShape, RnnShape>;
+
+TCWATCH_ENUM(Phase, unknown, forward, backward)
+
+struct CallSite {
+  std::string file;  // for a native caller, its executable or library
+  int line = 0;
+  std::string function;
+  std::string range;         // the enclosing NVTX range or profiler annotation
+  bool via_forward = false;  // the line of the forward operation that this backward one was matched to
+  bool operator==(const CallSite&) const = default;
+};
+
+struct Kernel {
+  std::string name;  // as recorded, mangled or not
+  std::uint64_t launches = 0;
+  std::uint64_t timed_launches = 0;  // those that `time_ns` covers
+  std::optional<Nanoseconds> time_ns;
+  std::optional<sass::KernelCode> code;
+  std::optional<LaunchConfig> launch;  // of one launch
+  std::optional<double> tensor_pipe;   // measured share of cycles in which the tensor pipe was active
+
+  // Set by the judge.
+  KernelRole role = KernelRole::unknown;
+  std::optional<bool> tensor_core;
+  Evidence evidence = Evidence::none;
+};
+
+// One source's part of a merged operation.
+struct SourceShare {
+  std::size_t source = 0;
+  std::size_t device = 0;
+  std::uint64_t calls = 0;
+  std::optional<Nanoseconds> gpu_time_ns;
+};
+
+struct Judgement {
+  Verdict verdict = Verdict::unknown;
+  Evidence evidence = Evidence::none;
+  std::vector<Cause> causes;  // the main one first
+  bool suspect = false;       // outside any call, and looks like matrix work on CUDA cores
+  std::string note;           // why it is unknown, or which evidence conflicts
+};
+
+struct Op {
+  OpKind kind = OpKind::kernel;
+  std::string api;         // "cublasGemmEx"; in a trace, the operator: "aten::addmm"
+  std::size_t device = 0;  // index into Run::devices; after a merge, the first that ran it
+  // Failed calls included. Kind `kernel` has none: it is one kernel name, launched outside any known call.
+  std::uint64_t calls = 0;
+  std::uint64_t failed_calls = 0;
+  std::string failure;  // the status of a failed call
+
+  Shape shape;
+  Operands<DataType> dtype;
+  Operands<std::uint8_t> pointer_alignment;  // in bytes, at most kFullAlignment
+  // NVIDIA's own enumerator names: "CUBLAS_COMPUTE_32F" or "CUDNN_DATA_FLOAT"; "CUBLAS_TF32_TENSOR_OP_MATH"
+  // or "CUDNN_FMA_MATH", without flag bits.
+  std::string compute_type;
+  std::string math_mode;
+  std::string algorithm;  // or cuDNN's engine
+  std::string epilogue;
+  std::optional<std::uint64_t> workspace_bytes;
+  std::optional<bool> library_tensor_core;  // cuDNN's engine note, or cuBLASLt's algorithm flags
+
+  // The framework's operators around the call, innermost first: "aten::bmm", "aten::matmul",
+  // "aten::_scaled_dot_product_attention_math".
+  std::vector<std::string> scopes;
+  Phase phase = Phase::unknown;
+  bool trial = false;   // run only to choose an algorithm
+  bool pooled = false;  // stands for everything past the cap on distinct operations
+  std::vector<Kernel> kernels;
+  std::vector<CallSite> call_sites;
+
+  // Set by the judge and the merge. An operation read back from a report keeps them.
+  std::string id;
+  std::optional<Judgement> judgement;
+  std::vector<SourceShare> by_source;
+
+  std::uint64_t launches() const;
+  std::optional<Nanoseconds> gpu_time_ns() const;  // of all its kernels, helpers included
+  std::optional<double> flops_per_call() const;
+  std::optional<double> flops() const;           // of the calls that succeeded
+  std::optional<double> bytes_per_call() const;  // the least that must cross the memory bus
+  std::optional<double> flops_per_second() const;
+  Verdict verdict() const { return judgement ? judgement->verdict : Verdict::unknown; }
+  bool has(Cause cause) const;
+};
+
+double element_bytes(DataType type);  // 0.5 for FP4, 0 if unknown
+
+}  // namespace tcwatch

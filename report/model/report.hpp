@@ -1,0 +1,69 @@
+// A judged run with its conclusions: what the renderers, the gate and the diff work from.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/model/run.hpp"
+
+namespace tcwatch {
+
+struct SavingRange {
+  Nanoseconds low = 0;
+  Nanoseconds high = 0;
+};
+
+// One root cause. An operation with several causes appears in one finding for each.
+struct Finding {
+  std::string id;
+  Cause cause{};
+  Verdict verdict{};    // the worst among its operations
+  std::string subject;  // the value or setting at fault, from which the id derives
+  // Something can be changed, and the operations are a large enough part of the job to be worth it.
+  bool actionable = false;
+  std::vector<std::string> ops;  // ids, costliest first
+  std::string message;
+  std::string fix;
+  std::string risk;
+  std::uint64_t calls = 0;
+  std::optional<Nanoseconds> gpu_time_ns;
+  std::optional<double> flops;
+  std::optional<double> share;  // of matrix work, on the summary's basis
+  std::optional<double> flops_per_second;
+  std::optional<SavingRange> estimated_saving_ns;
+  std::vector<CallSite> call_sites;  // costliest first
+  std::string ranks;                 // says which ranks it concerns, where they differ
+};
+
+// What shares and rankings are measured in: GPU time where there is any, else FLOPs.
+TCWATCH_ENUM(Basis, time, flops)
+
+struct Summary {
+  Diagnosis diagnosis = Diagnosis::inconclusive;
+  std::string headline;  // the diagnosis in a sentence
+  Basis basis = Basis::flops;
+  std::uint64_t calls = 0;
+  std::uint64_t failed_calls = 0;
+  std::optional<std::uint64_t> kernel_launches;  // empty when no source watched launches
+  std::uint64_t untimed_launches = 0;
+  std::optional<Nanoseconds> kernel_time_ns;
+  EnumArray<Verdict, Nanoseconds> time_ns{};  // adds up to kernel_time_ns, and means nothing without it
+  EnumArray<Verdict, double> flops{};
+  std::optional<Nanoseconds> outside_calls_ns;
+};
+
+struct Report : Run {
+  Summary summary;
+  std::vector<Finding> findings;  // actionable ones first, then by cost
+  std::vector<TriageStep> triage;
+  std::vector<std::string> signal_notes;  // what the signals mean for this job, in plain words
+
+  // Every source with operations is a dry run.
+  bool predicted() const;
+};
+
+// An operation's GPU time or FLOPs; 0 where that is not known.
+double cost_of(const Op& op, Basis basis);
+
+}  // namespace tcwatch

@@ -1,0 +1,69 @@
+// The one model that every reader produces and the judge consumes.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/model/op.hpp"
+#include "report/model/signal.hpp"
+
+namespace tcwatch {
+
+TCWATCH_ENUM(SourceKind, live, dry_run, kineto, nsys, ncu, dcgm, nvidia_smi, nvml)
+TCWATCH_ENUM(Framework, none, pytorch, jax, tensorflow, cupy, onnxruntime)
+
+// One process, trace or log.
+struct Source {
+  SourceKind kind = SourceKind::live;
+  bool complete = true;  // false after a kill or dropped records
+  std::string path;
+  std::string run_id;                        // shared by the processes of one run
+  std::optional<Nanoseconds> start_time_ns;  // since the epoch
+  std::string host;
+  std::optional<int> pid;
+  std::optional<int> rank;
+  Framework framework = Framework::none;
+  std::string framework_version;
+  std::map<std::string, std::string> libraries;    // "cublas", "cudnn", "cupti", "driver": "13.1.0"
+  std::map<std::string, std::string> environment;  // only the named variables that bear on the result
+  std::uint64_t dropped_records = 0;
+};
+
+// The time in which at least one kernel ran, out of the span from the first start to the last end.
+struct Activity {
+  Nanoseconds busy_ns = 0;
+  Nanoseconds window_ns = 0;
+};
+
+// A reader adds one with nothing filled in when the GPU was not recorded. 0 means "not known".
+struct Device {
+  std::string name;
+  int capability = 0;  // 90 for 9.0
+  std::string uuid;    // "GPU-..." or "MIG-...", as NVML spells it
+  std::string host;
+  std::optional<int> ordinal;
+  int sm_count = 0;
+  int max_threads_per_sm = 0;
+  int registers_per_sm = 0;
+  int shared_per_sm = 0;
+  std::optional<Activity> activity;
+};
+
+struct Warning {
+  std::string code;
+  std::string message;
+  bool operator==(const Warning&) const = default;
+};
+
+// A reader gives one Run with one source for each file; merging joins them.
+struct Run {
+  std::vector<Source> sources;
+  std::vector<Device> devices;
+  std::vector<Op> ops;
+  std::vector<Signal> signals;
+  std::vector<Warning> warnings;
+};
+
+}  // namespace tcwatch

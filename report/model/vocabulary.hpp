@@ -1,0 +1,25 @@
+// The words of a verdict. docs/causes.md explains each.
+#pragma once
+
+#include "base/named_enum.hpp"
+
+namespace tcwatch {
+
+TCWATCH_ENUM(Verdict, tensor_core, degraded, missed, not_applicable, unknown, non_matrix)
+
+// Strongest first. `none` goes with a verdict that nothing supports, such as a call that always failed.
+TCWATCH_ENUM(Evidence, machine_code, counters, library, kernel_name, rule, none)
+
+// In the order in which an operation lists them: the main cause first.
+TCWATCH_ENUM(Cause, no_tensor_cores, gemv, depthwise, fp64, too_small, pedantic_mode, tf32_override_env,
+             attention_math_backend, framework_fallback, fp32_in_mixed_run, fma_math, tf32_off,
+             fp32_no_mixed_precision, dtype_unsupported, int8_layout, few_input_channels, unaligned_dimension,
+             unaligned_leading_dimension, misaligned_pointer, layout_conversion, wrong_build_arch,
+             heuristic_miss)
+
+TCWATCH_ENUM(Diagnosis, healthy, degraded, missed, not_matrix_heavy, inconclusive)
+
+// A helper serves matrix work without multiplying: a transpose, a split-K reduction, padding.
+TCWATCH_ENUM(KernelRole, unknown, matrix, helper, other)
+
+}  // namespace tcwatch

@@ -1,0 +1,40 @@
+// What a kernel's name says about it, for when there is no machine code to read.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "capture/problem.hpp"
+#include "report/model/vocabulary.hpp"
+
+namespace tcwatch {
+
+// `layout_conversion` is NCHW to NHWC and back; `unfolding` is im2col and its kin.
+TCWATCH_ENUM(KernelWork, unknown, gemm, gemv, conv, depthwise, attention, rnn, layout_conversion, unfolding,
+             softmax)
+TCWATCH_ENUM(KernelOrigin, unknown, cublas, cudnn, cutlass, flash_attention, efficient_attention, flashinfer,
+             tensorrt_llm, triton, ggml, pytorch, nccl)
+
+struct KernelName {
+  KernelRole role = KernelRole::unknown;
+  std::optional<bool> tensor_core;  // empty where the name does not decide
+  KernelWork work = KernelWork::unknown;
+  KernelOrigin origin = KernelOrigin::unknown;
+  int generation = 0;  // the capability that the kernel was written for (80); not the GPU's
+  DataType input = DataType::unknown;
+  DataType output = DataType::unknown;
+  bool tf32 = false;  // FP32 operands multiplied as TF32
+  // In elements, where the name states the least alignment that the kernel accepts (`align1`), else 0.
+  int alignment = 0;
+};
+
+KernelName parse_kernel_name(std::string_view name);  // mangled or not
+
+// The name demangled; one that is not mangled comes back as it is.
+std::string demangled(std::string_view name);
+
+// Demangled, without return type, parameters or wrappers, in at most `limit` bytes.
+std::string short_kernel_name(std::string_view name, std::size_t limit);
+
+}  // namespace tcwatch

@@ -1,0 +1,1 @@
+tcwatch_library(sass tcwatch_base)

@@ -1,0 +1,1 @@
+tcwatch_unit_tests(base tcwatch_base tcwatch_gpus)

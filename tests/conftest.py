@@ -1,0 +1,34 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.harness import SHARED  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the shared data (../shared) is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def recordings(shared):
+    return shared / "recordings"
+
+
+@pytest.fixture(scope="session")
+def torch_python():
+    """A Python that has the CUDA build of PyTorch."""
+    python = os.environ.get("TCWATCH_TORCH_PYTHON")
+    if not python:
+        pytest.skip("needs PyTorch: run scripts/test --torch")
+    return python
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "torch_python" in item.fixturenames:
+            item.add_marker(pytest.mark.torch)

@@ -1,0 +1,63 @@
+"""Paths and process helpers that the tests share."""
+
+import json
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import jsonschema
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TCWATCH_BUILD", ROOT / "build")).resolve()
+TCWATCH = BUILD / "bin" / "tcwatch"
+SHIM = BUILD / "lib" / "libtcwatch.so"
+TEST_BIN = BUILD / "tests" / "bin"
+TEST_LIB = BUILD / "tests" / "lib"
+SHARED = ROOT.parent / "shared"
+
+
+def run(*command, env=None, expect=0, timeout=300, **options):
+    """Runs a command with `env` added to a neutral environment. `expect=None` accepts any exit code."""
+    neutral = {k: v for k, v in os.environ.items() if not k.startswith(("TCWATCH_", "NO_COLOR"))}
+    result = subprocess.run(
+        [str(word) for word in command],
+        env=neutral | {k: str(v) for k, v in (env or {}).items()},
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+        check=False,
+        **options,
+    )
+    assert expect in (None, result.returncode), f"exit {result.returncode}\n{result.stdout}\n{result.stderr}"
+    return result
+
+
+def tcwatch(*arguments, **options):
+    return run(TCWATCH, *arguments, **options)
+
+
+@cache
+def report_validator():
+    return jsonschema.Draft202012Validator(json.loads((ROOT / "docs" / "report.schema.json").read_text()))
+
+
+def checked_report(text):
+    """Parses a JSON report, and holds it to the published schema and to its own totals."""
+    report = json.loads(text)
+    report_validator().validate(report)
+    summary, ops = report["summary"], report["ops"]
+    assert summary["calls"] == sum(op["calls"] for op in ops)
+    assert (summary["kernel_launches"] or 0) == sum(k["launches"] for op in ops for k in op["kernels"])
+    if summary["kernel_time_ns"] is not None:
+        assert sum(summary["time_ns"].values()) == summary["kernel_time_ns"]
+        assert sum(op["gpu_time_ns"] or 0 for op in ops) == summary["kernel_time_ns"]
+    ids = {op["id"] for op in ops}
+    assert len(ids) == len(ops)
+    assert all(set(finding["ops"]) <= ids for finding in report["findings"])
+    return report
+
+
+def report_of(*inputs, **options):
+    return checked_report(tcwatch("report", *inputs, "--format", "json", **options).stdout)
