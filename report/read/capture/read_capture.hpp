@@ -1,0 +1,18 @@
+// A capture, as libtcwatch.so writes it, into the one model.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "report/model/run.hpp"
+
+namespace tcwatch {
+
+// `head` is the start of a file, of any length.
+bool is_capture(std::string_view head);
+
+// Also reads a capture that was cut short or is still being written, and marks it incomplete.
+// Throws Error, naming `path`, if the bytes are no capture or are of a newer version.
+Run read_capture(std::string_view bytes, const std::string& path);
+
+}  // namespace tcwatch
