@@ -1,0 +1,1 @@
+tcwatch_library(names tcwatch_base)
