@@ -1,0 +1,31 @@
+// From the INPUT arguments of a command to the runs that they hold.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/model/report.hpp"
+
+namespace tcwatch {
+
+struct InputOptions {
+  std::string gpu;      // --gpu: stands in where an input does not say which GPU it was recorded on
+  std::string columns;  // --columns: for a log without a header
+  std::string run;      // --run: a run's id, or "all". By default, each folder gives its latest run.
+  std::function<void(std::uint64_t done, std::uint64_t total)> progress;  // in bytes; called from any thread
+};
+
+struct Inputs {
+  // One for each file that counts, and never none. The first also carries the warnings about the set.
+  std::vector<Run> runs;
+  std::optional<Report> report;    // where the only file that counts is a JSON report
+  std::vector<std::string> files;  // those that no output may replace
+};
+
+// A path is a file, a pipe, "-" or a folder, whose subfolders count too. Throws Error.
+Inputs read_inputs(const std::vector<std::string>& paths, const InputOptions& options = {});
+
+}  // namespace tcwatch

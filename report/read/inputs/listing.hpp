@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tcwatch {
+
+struct ListedFile {
+  std::string path;
+  std::string folder;      // in which it was found; empty for a file that the user named
+  std::uint64_t size = 0;  // 0 for a pipe
+};
+
+// Each file once, in the order of the arguments and by name within a folder. Hidden files are left out of
+// folders, and so is a gzipped copy beside its original. Throws Error for a path that cannot be read.
+std::vector<ListedFile> list_files(const std::vector<std::string>& paths);
+
+}  // namespace tcwatch

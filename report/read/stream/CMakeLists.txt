@@ -1,0 +1,1 @@
+tcwatch_library(read_stream tcwatch_base dep::zlib)
