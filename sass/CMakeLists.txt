@@ -1,1 +1,2 @@
 tcwatch_library(sass tcwatch_base)
+add_subdirectory(unpack)

@@ -1,0 +1,43 @@
+// Bounds-checked reads of untrusted bytes. Each throws an Error that names `what` was out of reach.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "base/error.hpp"
+
+namespace tcwatch::sass {
+
+inline std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size,
+                              const char* what) {
+  if (offset > bytes.size() || size > bytes.size() - offset) {
+    throw Error("truncated or corrupt: {} ({} bytes at offset {}) does not fit in {} bytes", what, size,
+                offset, bytes.size());
+  }
+  return bytes.substr(offset, size);
+}
+
+template <class Record>
+Record load(std::string_view bytes, std::uint64_t offset, const char* what) {
+  Record record;
+  std::memcpy(&record, slice(bytes, offset, sizeof record, what).data(), sizeof record);
+  return record;
+}
+
+// Records of one type, side by side at any alignment.
+template <class Record>
+class Table {
+ public:
+  Table() = default;
+  Table(std::string_view bytes, const char* what) : bytes_(bytes), what_(what) {}
+
+  std::size_t size() const { return bytes_.size() / sizeof(Record); }
+  Record operator[](std::uint32_t index) const { return load<Record>(bytes_, index * sizeof(Record), what_); }
+
+ private:
+  std::string_view bytes_;
+  const char* what_ = "a record";
+};
+
+}  // namespace tcwatch::sass

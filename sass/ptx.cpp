@@ -1,0 +1,123 @@
+#include "sass/ptx.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+namespace tcwatch::sass {
+namespace {
+
+constexpr auto kInWord = [] {
+  std::array<bool, 256> table{};
+  for (const unsigned char c : std::string_view("_$%.:")) table[c] = true;
+  for (unsigned c = '0'; c <= '9'; ++c) table[c] = true;
+  for (unsigned c = 'a'; c <= 'z'; ++c) table[c] = table[c - 'a' + 'A'] = true;
+  return table;
+}();
+
+// Words and single marks, without space, comments or quoted text.
+class Tokens {
+ public:
+  explicit Tokens(std::string_view text) : rest_(text) {}
+
+  // Empty at the end.
+  std::string_view next() {
+    while (!rest_.empty()) {
+      if (static_cast<unsigned char>(rest_.front()) <= ' ') {
+        rest_.remove_prefix(1);
+      } else if (rest_.starts_with("//")) {
+        skip(2, "\n");
+      } else if (rest_.starts_with("/*")) {
+        skip(2, "*/");
+      } else if (rest_.front() == '"') {
+        skip(1, "\"");
+      } else {
+        std::size_t size = 0;
+        while (size < rest_.size() && kInWord[static_cast<unsigned char>(rest_[size])]) ++size;
+        const auto token = rest_.substr(0, std::max<std::size_t>(size, 1));
+        rest_.remove_prefix(token.size());
+        return token;
+      }
+    }
+    return {};
+  }
+
+  // After `.entry`, `.func` or `call`: the name, past any attributes and results in parentheses.
+  std::string_view function_name() {
+    int depth = 0;
+    for (auto token = next(); !token.empty(); token = next()) {
+      if (token == "(") {
+        ++depth;
+      } else if (token == ")") {
+        --depth;
+      } else if (depth == 0 && token != "," && token.front() != '.') {
+        return token;
+      }
+    }
+    return {};
+  }
+
+ private:
+  void skip(std::size_t opening, std::string_view closing) {
+    const auto end = rest_.find(closing, opening);
+    rest_.remove_prefix(end == std::string_view::npos ? rest_.size() : end + closing.size());
+  }
+
+  std::string_view rest_;
+};
+
+bool is_matrix_instruction(std::string_view token) {
+  constexpr std::string_view kPrefixes[] = {"mma.", "wmma.mma.", "wgmma.mma_async.", "tcgen05.mma."};
+  return std::ranges::any_of(kPrefixes, [&](auto prefix) { return token.starts_with(prefix); });
+}
+
+struct Function {
+  bool matrix_instructions = false;
+  bool listed = false;
+  std::vector<Function*> callers;
+};
+
+void mark_with_callers(Function& function) {
+  std::vector<Function*> pending{&function};
+  while (!pending.empty()) {
+    Function* next = pending.back();
+    pending.pop_back();
+    next->matrix_instructions = true;
+    pending.insert(pending.end(), next->callers.begin(), next->callers.end());
+    next->callers.clear();
+  }
+}
+
+}  // namespace
+
+std::optional<Architecture> ptx_target(std::string_view text) {
+  constexpr std::size_t kLongestPreamble = 65536;
+  Tokens tokens(text.substr(0, kLongestPreamble));
+  if (tokens.next() != ".version" || tokens.next().empty() || tokens.next() != ".target") return std::nullopt;
+  return parse_architecture(tokens.next());
+}
+
+std::vector<PtxKernel> ptx_kernels(std::string_view text) {
+  std::unordered_map<std::string_view, Function> functions;
+  std::vector<PtxKernel> kernels;
+  Function* current = &functions[""];
+  Tokens tokens(text);
+  for (auto token = tokens.next(); !token.empty(); token = tokens.next()) {
+    if (token == ".entry" || token == ".func") {
+      const auto name = tokens.function_name();
+      current = &functions[name];
+      if (token == ".entry" && !std::exchange(current->listed, true)) kernels.push_back({name});
+    } else if (token == "call" || token == "call.uni") {
+      functions[tokens.function_name()].callers.push_back(current);
+    } else if (is_matrix_instruction(token)) {
+      current->matrix_instructions = true;
+    }
+  }
+  for (auto& [name, function] : functions) {
+    if (function.matrix_instructions) mark_with_callers(function);
+  }
+  for (auto& kernel : kernels) kernel.matrix_instructions = functions[kernel.name].matrix_instructions;
+  return kernels;
+}
+
+}  // namespace tcwatch::sass
