@@ -44,6 +44,15 @@ Architecture architecture_of(const Elf& elf) {
   return {sm, assembled_for_family(elf, sm) ? 'f' : '\0'};
 }
 
+std::uint16_t source_sm_of(const Elf& elf) {
+  if (elf.header().e_ident[EI_ABIVERSION] == 7) return elf.header().e_flags >> 16 & 0xff;
+  // It follows the note's header, NVIDIA's name and a version number.
+  constexpr std::size_t kAt = sizeof(Elf64_Nhdr) + sizeof "NVIDIA Corp" + sizeof(std::uint16_t);
+  auto note = elf.section_named(".note.nv.cuinfo");
+  if (!note) note = elf.section_named(".note.nv.cuver");
+  return note ? load<std::uint16_t>(elf.contents(*note), kAt, "the cubin's version note") : 0;
+}
+
 // Overlapping sections would let a small file cost any amount of time.
 void check_code_size(const Elf& elf) {
   std::uint64_t total = 0;
@@ -66,6 +75,7 @@ Cubin::Cubin(std::string_view bytes) {
   if (!is_cubin(bytes)) throw Error("not a cubin");
   const Elf elf(bytes);
   architecture_ = architecture_of(elf);
+  source_sm_ = source_sm_of(elf);
   instructions_ = InstructionSet::of(architecture_);
   check_code_size(elf);
   const auto table = elf.symbol_table(SHT_SYMTAB);
@@ -95,6 +105,7 @@ const CubinKernel* Cubin::find(std::string_view name) const {
 std::optional<KernelCode> Cubin::code(const CubinKernel& kernel) const {
   if (!instructions_ || kernel.text.empty()) return std::nullopt;
   KernelCode code = instructions_->read(kernel.text);
+  code.source_sm = source_sm_;
   code.families |= kernel.calls.families;
   code.multiply_loop |= kernel.calls.multiply_loop;
   if (kernel.calls.unlinked && !code.tensor_core()) return std::nullopt;

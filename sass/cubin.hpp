@@ -36,6 +36,7 @@ class Cubin {
 
  private:
   Architecture architecture_;
+  std::uint16_t source_sm_;
   std::optional<InstructionSet> instructions_;
   std::vector<CubinKernel> kernels_;
 };

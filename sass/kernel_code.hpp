@@ -28,6 +28,7 @@ struct KernelCode {
   std::uint32_t instructions = 0;
   // Dense runs of scalar multiply-adds fed from shared memory, as in a tiled CUDA-core GEMM. A hint only.
   bool multiply_loop = false;
+  std::uint16_t source_sm = 0;  // the target of the PTX that it was assembled from; 0 if not recorded
 
   bool tensor_core() const { return families != 0; }
   bool has(Family family) const { return (families >> static_cast<unsigned>(family) & 1) != 0; }

@@ -61,6 +61,9 @@ std::vector<std::string_view> find_modules(std::string_view file) {
     add_archive(file, modules);
   } else if (ptx_target(file)) {
     modules.push_back(file);
+  } else if (file.starts_with("PK\3\4")) {
+    throw Error(
+        "a wheel or zip file: unpack it with `python -m zipfile -e FILE FOLDER`, and scan the folder");
   } else {
     throw Error("{}: expected a shared or static library, an executable, an object, a fatbin, a cubin or PTX",
                 file.empty() ? "the file is empty" : "unknown kind of file");

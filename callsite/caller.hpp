@@ -1,0 +1,39 @@
+// Who made the current call. It never takes the GIL or a lock of the loader's dlopen, and runs no Python.
+// A sample walks the stack, so it belongs off the steady path.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tcwatch::callsite {
+
+struct Site {
+  std::string file;  // for native code without line information, its executable or library
+  int line = 0;      // 0 if not known
+  std::string function;
+};
+
+struct Caller {
+  // Empty on a framework's own thread, such as the one that runs autograd's backward pass.
+  std::optional<Site> site;
+  // PyTorch's enclosing operators, innermost first: "aten::addmm", "aten::linear". In the backward pass they
+  // end with autograd's node: "AddmmBackward0".
+  std::vector<std::string> scopes;
+  std::optional<bool> backward;  // empty outside PyTorch
+};
+
+// Of the calling thread, past the frames of the library that this code is linked into. Keeps errno.
+Caller find_caller() noexcept;
+
+struct FrameworkVersion {
+  std::string_view name;  // "pytorch", "jax", "tensorflow", "cupy" or "onnxruntime"
+  std::string version;    // empty if not known
+};
+
+// The framework that was first seen on a sampled stack, or else one that is loaded. It reads files, so call
+// it once, after the first sample.
+std::optional<FrameworkVersion> find_framework() noexcept;
+
+}  // namespace tcwatch::callsite

@@ -1,0 +1,104 @@
+#include <nlohmann/json.hpp>
+
+#include "base/format.hpp"
+#include "gpus/catalogue.hpp"
+#include "report/scan/render.hpp"
+
+namespace tcwatch::scan {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchemaVersion = 1;
+
+std::string dumped(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json outlook_json(const Outlook& outlook) {
+  Json kernels;
+  for (const auto fit : kEnumValues<sass::Fit>) {
+    const auto& [tally, builds] = outlook.shares[fit];
+    kernels[std::string(name_of(fit))] = {{"count", tally.kernels},
+                                          {"tensor_core", tally.tensor_core},
+                                          {"unknown", tally.unknown},
+                                          {"builds", builds}};
+  }
+  Json fix;
+  if (const auto& rebuild = outlook.rebuild) {
+    fix = {{"TORCH_CUDA_ARCH_LIST", rebuild->torch_cuda_arch_list},
+           {"gencode", rebuild->gencode},
+           {"toolkit", rebuild->toolkit.empty() ? Json() : Json(rebuild->toolkit)}};
+  }
+  return {{"name", outlook.target.name},
+          {"compute_capability", gpus::capability_text(outlook.target.capability)},
+          {"gets", name_of(outlook.fit)},
+          {"kernels", kernels},
+          {"lose_tensor_cores", outlook.lose_tensor_cores},
+          {"fix", fix}};
+}
+
+Json kernel_json(const Kernel& kernel, const Build& build, bool gpu_named) {
+  Json json = Json::object();
+  json["name"] = kernel.name;
+  json["arch"] = build_name(build.kind, build.architecture);
+  json["tensor_core"] = or_null(kernel.tensor_core);
+  if (build.kind == sass::ImageKind::cubin) {
+    const auto& code = kernel.code;
+    json["instructions"] = code ? sass::family_names(*code) : std::vector<std::string>();
+    json["instruction_count"] = code ? Json(code->instructions) : Json();
+    json["source_arch"] =
+        code && code->source_sm != 0 ? Json(build_name(sass::ImageKind::ptx, {code->source_sm})) : Json();
+    json["multiply_loop"] = code ? Json(code->multiply_loop) : Json();
+  }
+  if (gpu_named) json["loaded"] = build.fit != sass::Fit::nothing;
+  return json;
+}
+
+// One kernel a line, and one at a time: a library holds hundreds of thousands.
+void append_kernels(const Audit& audit, sass::ImageKind kind, std::string& text) {
+  std::string_view separator = "\n    ";
+  text += '[';
+  for (const auto& build : audit.inventory.builds) {
+    if (build.kind != kind) continue;
+    for (const auto& kernel : build.kernels) {
+      text += std::exchange(separator, ",\n    ");
+      text += dumped(kernel_json(kernel, build, audit.outlook.has_value()));
+    }
+  }
+  text += ']';
+}
+
+void append_file(const Audit& audit, std::string& text) {
+  Json architectures = Json::array();
+  for (const auto& total : audit.machine_code)
+    architectures.push_back(sass::architecture_name(total.architecture));
+  text += formatted(
+      "{{\"path\": {},\n   \"architectures\": {},\n   \"ptx\": {},\n   \"gpu\": {},\n   \"kernels\": ",
+      dumped(audit.inventory.path), dumped(architectures), dumped(audit.ptx),
+      dumped(audit.outlook ? outlook_json(*audit.outlook) : Json()));
+  append_kernels(audit, sass::ImageKind::cubin, text);
+  text += ",\n   \"ptx_kernels\": ";
+  append_kernels(audit, sass::ImageKind::ptx, text);
+  text += '}';
+}
+
+}  // namespace
+
+std::string scan_json(std::span<const Audit> audits) {
+  std::string text = formatted("{{\"schema_version\": {},\n \"files\": [", kSchemaVersion);
+  std::string_view separator = "\n  ";
+  for (const auto& audit : audits) {
+    text += std::exchange(separator, ",\n  ");
+    append_file(audit, text);
+  }
+  text += "]}\n";
+  return text;
+}
+
+}  // namespace tcwatch::scan

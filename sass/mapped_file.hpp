@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tcwatch::sass {
+
+// A regular file, mapped for reading. It holds no descriptor.
+class MappedFile {
+ public:
+  // Throws an Error that gives the reason, without the path.
+  explicit MappedFile(const std::string& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const { return bytes_; }
+
+  // Gives back the memory behind a part of bytes(). The part stays readable.
+  void release(std::string_view part) const;
+
+ private:
+  std::string_view bytes_;
+};
+
+}  // namespace tcwatch::sass
