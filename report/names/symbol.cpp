@@ -19,10 +19,6 @@ std::size_t anonymous_namespace_length(std::string_view text) {
   return 0;
 }
 
-bool is_identifier_character(char c) {
-  return is_lower(c) || is_upper(c) || is_digit(c) || c == '_';
-}
-
 // The position of the bracket that closes the one at `open`, or the end of a name that was cut short.
 std::size_t closing_bracket(std::string_view text, std::size_t open) {
   int depth = 0;

@@ -19,6 +19,9 @@ constexpr bool is_lower(char c) {
 constexpr bool is_upper(char c) {
   return c >= 'A' && c <= 'Z';
 }
+constexpr bool is_identifier_character(char c) {
+  return is_lower(c) || is_upper(c) || is_digit(c) || c == '_';
+}
 
 // A pattern is one or more whole words joined by `_`. In it `#` stands for a number, `[sd]` for one of those
 // letters and `*` for any part of a word; `^` and `$` tie it to the first and the last word.

@@ -1,0 +1,1 @@
+tcwatch_library(render_prometheus tcwatch_model tcwatch_signals)

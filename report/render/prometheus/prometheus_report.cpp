@@ -1,0 +1,136 @@
+#include "report/render/prometheus/prometheus_report.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "report/signals/quantities.hpp"
+
+namespace tcwatch {
+namespace {
+
+using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
+
+std::string quoted(std::string_view value) {
+  std::string text = "\"";
+  for (const char c : printable(value)) {
+    if (c == '\\' || c == '"') text += '\\';
+    text += c;
+  }
+  return text + '"';
+}
+
+// A figure that was not measured has no series.
+class Exposition {
+ public:
+  explicit Exposition(std::string_view workload) : workload_(workload) {}
+
+  void begin(std::string_view name, std::string_view help) {
+    name_ = formatted("tcwatch_{}", name);
+    header_ = formatted("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help,
+                        name.ends_with("_total") ? "counter" : "gauge");
+  }
+
+  // The first value for a set of labels stands.
+  void add(std::optional<double> value, Labels labels = {}) {
+    if (!value) return;
+    if (!workload_.empty()) labels.insert(labels.begin(), {"workload", workload_});
+    std::vector<std::string> pairs;
+    for (const auto& [key, text] : labels) pairs.push_back(formatted("{}={}", key, quoted(text)));
+    const std::string series = pairs.empty() ? name_ : formatted("{}{{{}}}", name_, join(pairs, ","));
+    if (written_.insert(series).second)
+      text_ += formatted("{}{} {}\n", std::exchange(header_, {}), series, *value);
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string_view workload_;
+  std::string name_, header_, text_;
+  std::set<std::string> written_;
+};
+
+double seconds(Nanoseconds time) {
+  return static_cast<double>(time) / 1e9;
+}
+
+void add_state(const Report& report, Exposition& out) {
+  out.begin("diagnosis", "1 for the job's diagnosis, and 0 for the others.");
+  for (const Diagnosis diagnosis : kEnumValues<Diagnosis>)
+    out.add(diagnosis == report.summary.diagnosis, {{"diagnosis", name_of(diagnosis)}});
+  out.begin("complete", "0 while the job runs, and after a kill or lost records.");
+  out.add(std::ranges::all_of(report.sources, &Source::complete));
+  out.begin("predicted", "1 if the verdicts come from a dry run, and not from a GPU.");
+  out.add(report.predicted());
+}
+
+void add_totals(const Report& report, Exposition& out) {
+  const Summary& summary = report.summary;
+  out.begin("calls_total", "Matrix calls, failed ones included.");
+  out.add(summary.calls);
+  out.begin("failed_calls_total", "Matrix calls that failed.");
+  out.add(summary.failed_calls);
+  out.begin("kernel_launches_total", "Kernel launches.");
+  out.add(summary.kernel_launches);
+  out.begin("kernel_seconds_total", "Kernel time, by verdict.");
+  for (const Verdict verdict : kEnumValues<Verdict>) {
+    if (summary.kernel_time_ns) out.add(seconds(summary.time_ns[verdict]), {{"verdict", name_of(verdict)}});
+  }
+  out.begin("flops_total", "Floating-point operations of the calls whose shapes are known, by verdict.");
+  if (std::ranges::none_of(summary.flops, [](double flops) { return flops > 0; })) return;
+  for (const Verdict verdict : kEnumValues<Verdict>)
+    out.add(summary.flops[verdict], {{"verdict", name_of(verdict)}});
+}
+
+void add_share(const Summary& summary, Exposition& out) {
+  const auto cost = [&](Verdict verdict) {
+    return summary.basis == Basis::time ? seconds(summary.time_ns[verdict]) : summary.flops[verdict];
+  };
+  const double served = cost(Verdict::tensor_core) + cost(Verdict::degraded);
+  const double eligible = served + cost(Verdict::missed);
+  out.begin("tensor_core_share_ratio",
+            "Of the work that Tensor Cores could serve, the share that ran on them, since the job began.");
+  if (eligible > 0) out.add(served / eligible, {{"basis", name_of(summary.basis)}});
+}
+
+void add_findings(const Report& report, Exposition& out) {
+  if (report.ops.empty()) return;
+  out.begin("actionable_findings", "Findings that are worth acting on, by cause.");
+  for (const Cause cause : kEnumValues<Cause>) {
+    out.add(std::ranges::count_if(
+                report.findings,
+                [&](const Finding& finding) { return finding.actionable && finding.cause == cause; }),
+            {{"cause", name_of(cause)}});
+  }
+}
+
+void add_signals(const Report& report, Exposition& out) {
+  for (const Quantity quantity : kEnumValues<Quantity>) {
+    const Signal kind = make_signal(quantity, SignalScope::device, "");
+    out.begin(formatted("{}_{}", kind.name, kind.unit == "fraction" ? "ratio" : kind.unit),
+              kind.definition + " The mean of the recording.");
+    for (const Signal& signal : report.signals) {
+      if (!is(signal, quantity) || is(signal, SignalScope::kernel) || !signal.device) continue;
+      const bool sourced = signal.source_index && *signal.source_index < report.sources.size();
+      out.add(signal.value,
+              {{"device", std::to_string(*signal.device)},
+               {"source", sourced ? name_of(report.sources[*signal.source_index].kind) : "unknown"}});
+    }
+  }
+}
+
+}  // namespace
+
+std::string prometheus_report(const Report& report, std::string_view workload) {
+  Exposition out(workload);
+  add_state(report, out);
+  add_totals(report, out);
+  add_share(report.summary, out);
+  add_findings(report, out);
+  add_signals(report, out);
+  return out.text();
+}
+
+}  // namespace tcwatch

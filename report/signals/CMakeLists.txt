@@ -1,0 +1,1 @@
+tcwatch_library(signals tcwatch_model tcwatch_names tcwatch_gpus)
