@@ -1,4 +1,4 @@
-tcwatch_library(read_inputs tcwatch_model tcwatch_gpus tcwatch_read_stream Threads::Threads)
+tcwatch_library(read_inputs tcwatch_model tcwatch_gpus tcwatch_read_kineto tcwatch_read_nsys Threads::Threads)
 foreach(reader capture json)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/../${reader}/CMakeLists.txt")
     target_link_libraries(tcwatch_read_inputs PUBLIC tcwatch_read_${reader})

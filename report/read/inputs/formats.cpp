@@ -1,6 +1,8 @@
 #include "report/read/inputs/formats.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/text.hpp"
 #ifdef HAVE_capture
@@ -9,6 +11,8 @@
 #ifdef HAVE_json
 #include "report/read/json/read_report.hpp"
 #endif
+#include "report/read/kineto/read_kineto.hpp"
+#include "report/read/nsys/read_nsys.hpp"
 
 namespace tcwatch {
 namespace {
@@ -48,7 +52,34 @@ const std::vector<Format> kFormats = {
        return Content{read_report(input.read_all(kMaxWholeBytes), input.path()), true};
      }},
 #endif
+    {may_be_kineto, [](InputStream& input, const InputOptions&) { return recording(read_kineto(input)); }},
+    {is_sqlite, [](InputStream& input, const InputOptions&) { return recording(read_nsys(input)); }},
 };
+
+// NVIDIA's own formats are not documented, but its tools convert them.
+struct Convertible {
+  std::string_view magic, extension, description;
+  std::string_view command;  // takes the file's name
+};
+
+constexpr std::array kConvertibles = std::to_array<Convertible>({
+    {"NVIDIA Tegra Profiler Report", ".nsys-rep", "an Nsight Systems report",
+     "nsys export --type sqlite --output profile.sqlite"},
+    {{"NVR\0", 4},
+     ".ncu-rep",
+     "an Nsight Compute report",
+     "ncu --csv --page raw --log-file profile.csv --import"},
+});
+
+std::string shell_word(std::string_view path) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || contains("/._-", std::string(1, static_cast<char>(letter)));
+  };
+  if (std::ranges::all_of(path, is_plain)) return std::string(path);
+  std::string word = "'";
+  for (const char letter : path) word += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return word + "'";
+}
 
 }  // namespace
 
@@ -56,8 +87,15 @@ Content read_content(InputStream& input, const InputOptions& options) {
   for (const Format& format : kFormats) {
     if (format.recognise(input.head())) return format.read(input, options);
   }
+  for (const auto& [magic, extension, description, command] : kConvertibles) {
+    if (!input.head().starts_with(magic) && !input.path().ends_with(extension)) continue;
+    throw NotAnInput("{} is {}. Convert it, and give tcwatch the result: {} {}", input.path(), description,
+                     command, shell_word(input.path()));
+  }
+  if (input.ended_early())
+    throw Error("cannot read {}: its compressed data is cut off or damaged", input.path());
   throw NotAnInput(
-      "{} is {}. To record a job, run: tcwatch run -- COMMAND", input.path(),
+      "{} is {}. Record a job with `tcwatch run -- COMMAND`, torch.profiler or nsys", input.path(),
       input.head().empty() ? "empty" : "not a capture, a report, a profiler trace or a counter log");
 }
 

@@ -1,0 +1,1 @@
+tcwatch_library(read_kineto tcwatch_read_timeline)

@@ -1,0 +1,1 @@
+tcwatch_library(read_nsys tcwatch_read_timeline dep::sqlite)
