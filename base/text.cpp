@@ -141,6 +141,26 @@ std::string shortened(std::string_view text, std::size_t limit) {
   return std::string(text.substr(0, kept)).append(kEllipsis);
 }
 
+std::string wrapped(std::string_view lead, std::string_view text, std::size_t width) {
+  std::string result(lead);
+  std::size_t column = lead.size();
+  while (!text.empty()) {
+    std::size_t end = 0;
+    for (bool code = false; end < text.size() && (code || text[end] != ' '); ++end) code ^= text[end] == '`';
+    if (column > lead.size() && column + 1 + end > width) {
+      result.append("\n").append(lead.size(), ' ');
+      column = lead.size();
+    } else if (column > lead.size()) {
+      result += ' ';
+      ++column;
+    }
+    result += text.substr(0, end);
+    column += end;
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return result + '\n';
+}
+
 std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> candidates) {
   std::optional<std::string_view> best;
   std::size_t best_distance = std::max<std::size_t>(3, word.size() / 2 + 1);

@@ -31,6 +31,10 @@ std::string printable(std::string_view text);
 // At most `limit` bytes, ending in "..." when cut, and never cut inside a character.
 std::string shortened(std::string_view text, std::size_t limit);
 
+// Breaks at spaces, but not between backticks, so that code can be copied. The first line starts with `lead`,
+// the others with as many spaces, and each ends with a newline.
+std::string wrapped(std::string_view lead, std::string_view text, std::size_t width);
+
 // The candidate that `word` is most likely a misspelling of.
 std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> candidates);
 

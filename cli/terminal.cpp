@@ -48,6 +48,11 @@ std::size_t terminal_width(int descriptor) {
   return known ? std::clamp<std::size_t>(size.ws_col, 60, 120) : 100;
 }
 
+TextStyle text_style(int descriptor, const std::string& path) {
+  if (!path.empty() && path != "-") return {};
+  return {terminal_width(descriptor), wants_colour(descriptor)};
+}
+
 void refuse_overwrite(const std::string& path, const std::vector<std::string>& inputs) {
   for (const auto& input : inputs) {
     if (same_file(path, input)) throw Error("{} is an input; choose another file for the output", path);

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/style.hpp"
+
 namespace tcwatch::cli {
 
 // Prints "tcwatch: MESSAGE" on standard error.
@@ -16,6 +18,9 @@ void tell(std::string_view message);
 // Colour is for terminals, unless NO_COLOR is set.
 bool wants_colour(int descriptor);
 std::size_t terminal_width(int descriptor);
+
+// For text that goes to `descriptor`, or to the file `path` if there is one.
+TextStyle text_style(int descriptor, const std::string& path = {});
 
 // Throws Error if writing `path` would overwrite one of `inputs`.
 void refuse_overwrite(const std::string& path, const std::vector<std::string>& inputs);

@@ -1,1 +1,1 @@
-tcwatch_library(model tcwatch_base tcwatch_sass)
+tcwatch_library(model tcwatch_base tcwatch_gpus tcwatch_sass)

@@ -93,12 +93,19 @@ std::uint64_t Op::launches() const {
   return total;
 }
 
-std::optional<Nanoseconds> Op::gpu_time_ns() const {
+std::uint64_t Op::runs() const {
+  if (kind == OpKind::kernel) return launches();
+  return calls - std::min(calls, failed_calls + captured_calls) + replayed_calls;
+}
+
+std::optional<Nanoseconds> Op::kernel_time_ns() const {
   std::optional<Nanoseconds> total;
-  for (const Kernel& kernel : kernels) {
-    if (kernel.time_ns) total = total.value_or(0) + *kernel.time_ns;
-  }
+  for (const Kernel& kernel : kernels) accumulate(total, kernel.time_ns);
   return total;
+}
+
+std::optional<Nanoseconds> Op::gpu_time_ns() const {
+  return stated_time_ns ? stated_time_ns : kernel_time_ns();
 }
 
 std::optional<double> Op::flops_per_call() const {
@@ -110,7 +117,7 @@ std::optional<double> Op::flops_per_call() const {
 std::optional<double> Op::flops() const {
   const auto each = flops_per_call();
   if (!each) return std::nullopt;
-  return product(*each, calls - std::min(calls, failed_calls));
+  return product(*each, runs());
 }
 
 std::optional<double> Op::bytes_per_call() const {

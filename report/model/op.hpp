@@ -66,6 +66,9 @@ struct Op {
   // Failed calls included. Kind `kernel` has none: it is one kernel name, launched outside any known call.
   std::uint64_t calls = 0;
   std::uint64_t failed_calls = 0;
+  // A call captured into a CUDA graph runs nothing, and a replay runs it without a call.
+  std::uint64_t captured_calls = 0;
+  std::uint64_t replayed_calls = 0;
   std::string failure;  // the status of a failed call
 
   Shape shape;
@@ -93,16 +96,25 @@ struct Op {
   std::string id;
   std::optional<Judgement> judgement;
   std::vector<SourceShare> by_source;
+  std::optional<Nanoseconds> stated_time_ns;  // a report's own total, where its kernels do not add up to it
 
   std::uint64_t launches() const;
+  std::uint64_t runs() const;  // how often its work was done
+  std::optional<Nanoseconds> kernel_time_ns() const;
   std::optional<Nanoseconds> gpu_time_ns() const;  // of all its kernels, helpers included
   std::optional<double> flops_per_call() const;
-  std::optional<double> flops() const;           // of the calls that succeeded
+  std::optional<double> flops() const;           // of all its runs
   std::optional<double> bytes_per_call() const;  // the least that must cross the memory bus
   std::optional<double> flops_per_second() const;
   Verdict verdict() const { return judgement ? judgement->verdict : Verdict::unknown; }
   bool has(Cause cause) const;
 };
+
+// Adds a figure that may not have been measured.
+template <class Number>
+void accumulate(std::optional<Number>& total, const std::optional<Number>& part) {
+  if (part) total = total.value_or(0) + *part;
+}
 
 double element_bytes(DataType type);  // 0.5 for FP4, 0 if unknown
 

@@ -4,6 +4,18 @@
 
 namespace tcwatch {
 
+double Summary::cost(Verdict verdict) const {
+  return basis == Basis::time ? static_cast<double>(time_ns[verdict]) : flops[verdict];
+}
+
+double Summary::matrix_cost() const {
+  double total = 0;
+  for (const Verdict verdict : kEnumValues<Verdict>) {
+    if (verdict != Verdict::non_matrix) total += cost(verdict);
+  }
+  return total;
+}
+
 bool Report::predicted() const {
   const auto has = [this](SourceKind kind) {
     return std::ranges::find(sources, kind, &Source::kind) != sources.end();

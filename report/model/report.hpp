@@ -39,6 +39,12 @@ struct Finding {
 // What shares and rankings are measured in: GPU time where there is any, else FLOPs.
 TCWATCH_ENUM(Basis, time, flops)
 
+// The share of matrix work from which a finding is worth acting on. A missed FLOP takes many times as long as
+// the others, so the bar is lower in FLOPs.
+constexpr double actionable_share(Basis basis) {
+  return basis == Basis::time ? 0.02 : 0.005;
+}
+
 struct Summary {
   Diagnosis diagnosis = Diagnosis::inconclusive;
   std::string headline;  // the diagnosis in a sentence
@@ -51,6 +57,10 @@ struct Summary {
   EnumArray<Verdict, Nanoseconds> time_ns{};  // adds up to kernel_time_ns, and means nothing without it
   EnumArray<Verdict, double> flops{};
   std::optional<Nanoseconds> outside_calls_ns;
+
+  // On the summary's basis. Matrix work is everything but `non_matrix`.
+  double cost(Verdict verdict) const;
+  double matrix_cost() const;
 };
 
 struct Report : Run {

@@ -1,0 +1,28 @@
+#include "cli/load_report.hpp"
+
+#include "cli/terminal.hpp"
+#include "report/analysis/analyse.hpp"
+#include "report/read/inputs/inputs.hpp"
+
+namespace tcwatch::cli {
+
+std::vector<Option> with_input_options(std::vector<Option> options) {
+  options.insert(
+      options.end(),
+      {{"--gpu", Arity::one, "GPU", "The GPU, for inputs that do not record it: a100, h100, t4..."},
+       {"--run", Arity::one, "ID", "Which run of a folder to read, or 'all' (default: the latest)"},
+       {"--columns", Arity::one, "LIST", "The columns of a counter log that has no header"}});
+  return options;
+}
+
+Report load_report(const std::vector<std::string>& paths, const Arguments& arguments) {
+  ProgressBar bar("Reading");
+  Inputs inputs = read_inputs(paths, {.gpu = arguments.text("--gpu"),
+                                      .columns = arguments.text("--columns"),
+                                      .run = arguments.text("--run"),
+                                      .progress = [&](auto done, auto total) { bar.update(done, total); }});
+  refuse_overwrite(arguments.text("--output"), inputs.files);
+  return inputs.report ? std::move(*inputs.report) : analyse(std::move(inputs.runs));
+}
+
+}  // namespace tcwatch::cli

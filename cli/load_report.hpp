@@ -1,0 +1,26 @@
+// From a command's INPUT arguments to the report about them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "report/model/report.hpp"
+
+namespace tcwatch::cli {
+
+// The command's own options, followed by those that say how inputs are read: --gpu, --run and --columns.
+std::vector<Option> with_input_options(std::vector<Option> options);
+
+// An option's choices, from a table whose rows have a name.
+std::vector<std::string_view> names_of(const auto& table) {
+  std::vector<std::string_view> names;
+  names.reserve(table.size());
+  for (const auto& row : table) names.push_back(row.name);
+  return names;
+}
+
+// Throws Error, also if the command's --output names one of the files read.
+Report load_report(const std::vector<std::string>& paths, const Arguments& arguments);
+
+}  // namespace tcwatch::cli

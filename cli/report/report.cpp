@@ -1,0 +1,66 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/load_report.hpp"
+#include "cli/terminal.hpp"
+#include "report/render/json/json_report.hpp"
+#include "report/render/prometheus/prometheus_report.hpp"
+#include "report/render/text/text_report.hpp"
+
+namespace tcwatch::cli {
+namespace {
+
+std::string as_text(const Report& report, const Arguments& arguments) {
+  return text_report(report, text_style(STDOUT_FILENO, arguments.text("--output")), arguments.has("--all"));
+}
+
+// Files in one textfile collector's folder must not hold the same series, so each is labelled with its name.
+std::string as_prometheus(const Report& report, const Arguments& arguments) {
+  const std::string path = arguments.text("--output");
+  const std::string file = path.substr(path.rfind('/') + 1);
+  return prometheus_report(report, file.substr(0, file.rfind('.')));
+}
+
+template <std::string (*Render)(const Report&)>
+std::string plainly(const Report& report, const Arguments& /*arguments*/) {
+  return Render(report);
+}
+
+struct Format {
+  std::string_view name;
+  std::string (*render)(const Report&, const Arguments&);
+};
+
+constexpr std::array kFormats = std::to_array<Format>({
+    {"text", as_text},
+    {"json", plainly<json_report>},
+    {"prometheus", as_prometheus},
+});
+
+int run(const Arguments& arguments) {
+  const Report report = load_report(arguments.list("INPUT"), arguments);
+  const Format& format = *std::ranges::find(kFormats, arguments.text("--format"), &Format::name);
+  write_output(arguments.text("--output"), format.render(report, arguments));
+  return kFine;
+}
+
+const Registration kReport({
+    .name = "report",
+    .position = 20,
+    .summary = "Report on captures, profiler traces or counter logs",
+    .examples = {"tcwatch report tcwatch-out", "tcwatch report trace.json.gz --gpu a100 --all",
+                 "tcwatch report tcwatch-out --format html -o report.html"},
+    .options = with_input_options({
+        {"INPUT", Arity::many, "FILE",
+         "A capture, a folder, a JSON report, a trace or a log, gzipped or not"},
+        {"--format", Arity::one, "FORMAT", "The form of the report", names_of(kFormats)},
+        {"--output", Arity::one, "FILE", "Write to this file instead of standard output", {}, "-o"},
+        {"--all", Arity::flag, "", "In text, list every finding, operation and signal"},
+    }),
+    .run = run,
+});
+
+}  // namespace
+}  // namespace tcwatch::cli

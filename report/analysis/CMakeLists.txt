@@ -1,0 +1,1 @@
+tcwatch_library(analysis tcwatch_findings tcwatch_signals)

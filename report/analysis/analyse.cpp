@@ -1,0 +1,31 @@
+#include "report/analysis/analyse.hpp"
+
+#include <algorithm>
+
+#include "report/analysis/merge.hpp"
+#include "report/analysis/summary.hpp"
+#include "report/findings/findings.hpp"
+#include "report/findings/ranks.hpp"
+#include "report/judge/judge.hpp"
+#include "report/signals/signals.hpp"
+
+namespace tcwatch {
+
+Report analyse(std::vector<Run> runs) {
+  prepare_signals(runs);
+  for (Run& run : runs) judge(run);
+  Report report{merge(std::move(runs))};
+  report.summary = totals_of(report);
+  std::ranges::sort(report.ops, [basis = report.summary.basis](const Op& a, const Op& b) {
+    const double difference = cost_of(a, basis) - cost_of(b, basis);
+    return difference != 0 ? difference > 0 : a.id < b.id;
+  });
+  const MatrixWeight weight = matrix_weight(report);
+  report.findings = find_root_causes(report, weight.heavy);
+  diagnose(report, weight);
+  for (Warning& warning : rank_differences(report)) add_warning(report, std::move(warning));
+  explain_signals(report);
+  return report;
+}
+
+}  // namespace tcwatch

@@ -1,0 +1,1 @@
+tcwatch_library(findings tcwatch_judge)

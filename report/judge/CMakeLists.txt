@@ -1,0 +1,1 @@
+tcwatch_library(judge tcwatch_model tcwatch_names)

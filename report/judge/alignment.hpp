@@ -1,0 +1,28 @@
+// Which of an operation's numbers break the 16-byte rule. The judge asks whether, and the findings which.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "report/model/op.hpp"
+
+namespace tcwatch {
+
+// Up to this many input channels in a group, a convolution has too few to fill a Tensor Core.
+inline constexpr std::int64_t kFewChannels = 4;
+
+struct Misalignment {
+  Cause cause;
+  std::string_view name;  // "m", "lda", "stride_b", "c" or "k" for channels, or a pointer's operand "A"
+  std::int64_t value;     // in elements; for a pointer, its alignment in bytes
+  int bytes;              // the alignment that this number allows
+};
+
+// Where the transposes are not known, only m is certain to matter. With `seen_slow`, the kernel has shown
+// that something is misaligned, and the likeliest other dimension is named too.
+std::vector<Misalignment> misalignments(const Op& op, bool seen_slow);
+
+// The operands are stored the way that INT8 kernels need: both contiguous along k. Empty if not known.
+std::optional<bool> has_int8_layout(const GemmShape& shape);
+
+}  // namespace tcwatch

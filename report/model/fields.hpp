@@ -1,0 +1,305 @@
+// The JSON report's fields, declared once for both its writer and its reader. docs/report.schema.json
+// publishes them. A visitor provides:
+//   v(name, member)            a stored field; an empty string or optional is null
+//   v.text(name, member)       a string that is never null
+//   v.known(name, member)      likewise, where the default value (0, `unknown`) means "not known" and is null
+//   v.derived(name, value)     written, and ignored when read
+//   v.object(name, fn)         a nested object, whose fields fn visits
+//   v.through(name, member, write, read)   a field stored in another form; `read` gives nothing if it is
+//   invalid v.shape, v.extents         an operation's shape by its kind, and a convolution's lists
+#pragma once
+
+#include "gpus/catalogue.hpp"
+#include "report/model/report.hpp"
+
+namespace tcwatch {
+
+inline constexpr int kSchemaVersion = 1;
+
+// T is Type, const for the writer and not for the reader.
+template <class T, class Type>
+concept Is = std::is_same_v<std::remove_const_t<T>, Type>;
+
+template <class T>
+void operand_fields(auto& v, const char* name, T& operands) {
+  v.object(name, [&](auto& o) {
+    o.known("a", operands.a);
+    o.known("b", operands.b);
+    o.known("c", operands.c);
+    o.known("d", operands.d);
+  });
+}
+
+void fields(auto& v, Is<Source> auto& s) {
+  v("kind", s.kind);
+  v("complete", s.complete);
+  v("path", s.path);
+  v("run_id", s.run_id);
+  v("start_time_ns", s.start_time_ns);
+  v("host", s.host);
+  v("pid", s.pid);
+  v("rank", s.rank);
+  v.known("framework", s.framework);
+  v("framework_version", s.framework_version);
+  v("libraries", s.libraries);
+  v("environment", s.environment);
+  v("dropped_records", s.dropped_records);
+}
+
+void fields(auto& v, Is<Device> auto& d) {
+  v("name", d.name);
+  v.through(
+      "compute_capability", d.capability,
+      [](int cc) { return cc == 0 ? std::string() : gpus::capability_text(cc); },
+      [](const std::string& text) { return gpus::parse_capability(text); });
+  v("uuid", d.uuid);
+  v("host", d.host);
+  v("ordinal", d.ordinal);
+  v.known("sm_count", d.sm_count);
+  v.known("max_threads_per_sm", d.max_threads_per_sm);
+  v.known("registers_per_sm", d.registers_per_sm);
+  v.known("shared_bytes_per_sm", d.shared_per_sm);
+}
+
+void fields(auto& /*v*/, Is<std::monostate> auto& /*no shape*/) {}
+
+void fields(auto& v, Is<GemmShape> auto& s) {
+  v.known("m", s.m);
+  v.known("n", s.n);
+  v.known("k", s.k);
+  v("batch", s.batch);
+  v.known("trans_a", s.trans_a);
+  v.known("trans_b", s.trans_b);
+  v.known("lda", s.leading_dimension.a);
+  v.known("ldb", s.leading_dimension.b);
+  v.known("ldc", s.leading_dimension.c);
+  v.known("ldd", s.leading_dimension.d);
+  v.known("stride_a", s.batch_stride.a);
+  v.known("stride_b", s.batch_stride.b);
+  v.known("stride_c", s.batch_stride.c);
+  v.known("stride_d", s.batch_stride.d);
+  v("order_a", s.order.a);
+  v("order_b", s.order.b);
+  v("order_c", s.order.c);
+  v("order_d", s.order.d);
+  v.known("groups", s.groups);
+  v.known("multiply_adds_of_all_groups", s.multiply_adds_of_all_groups);
+}
+
+void fields(auto& v, Is<ConvShape> auto& s) {
+  v.known("n", s.n);
+  v.known("c", s.c);
+  v.known("k", s.k);
+  v("groups", s.groups);
+  v("pass", s.pass);
+  v.known("layout", s.layout);
+  v.extents("input", s.input, s.dimensions);
+  v.extents("filter", s.filter, s.dimensions);
+  v.extents("stride", s.stride, s.dimensions);
+  v.extents("padding", s.padding, s.dimensions);
+  v.extents("dilation", s.dilation, s.dimensions);
+}
+
+void fields(auto& v, Is<AttentionShape> auto& s) {
+  v.known("batch", s.batch);
+  v.known("heads", s.heads);
+  v.known("seq_q", s.seq_q);
+  v.known("seq_kv", s.seq_kv);
+  v.known("head_dim", s.head_dim);
+  v("pass", s.pass);
+}
+
+void fields(auto& v, Is<RnnShape> auto& s) {
+  v.known("batch", s.batch);
+  v.known("seq_len", s.seq_len);
+  v.known("input_size", s.input_size);
+  v.known("hidden_size", s.hidden_size);
+  v.known("layers", s.layers);
+  v.known("directions", s.directions);
+  v("cell", s.cell);
+  v("pass", s.pass);
+}
+
+void fields(auto& v, Is<sass::KernelCode> auto& c) {
+  v.through("arch", c.architecture, sass::architecture_name,
+            [](const std::string& name) { return sass::parse_architecture(name); });
+  v.known("source_sm", c.source_sm);
+  v.through(
+      "instructions", c.families, [&](std::uint32_t) { return sass::family_names(c); },
+      [](const std::vector<std::string>& names) {
+        sass::KernelCode code;
+        for (const auto& name : names) {
+          const auto family = parse_enum<sass::Family>(name);
+          if (!family) return std::optional<std::uint32_t>();
+          code.add(*family);
+        }
+        return std::optional(code.families);
+      });
+  v("instruction_count", c.instructions);
+  v("multiply_loop", c.multiply_loop);
+}
+
+void fields(auto& v, Is<LaunchConfig> auto& l) {
+  v("grid", l.grid);
+  v("block", l.block);
+  v.known("registers_per_thread", l.registers_per_thread);
+  v("shared_bytes", l.shared_bytes);
+}
+
+void fields(auto& v, Is<Kernel> auto& k) {
+  v.text("name", k.name);
+  v("launches", k.launches);
+  v("tensor_core", k.tensor_core);
+  v("evidence", k.evidence);
+  v("role", k.role);
+  v("gpu_time_ns", k.time_ns);
+  v("timed_launches", k.timed_launches);
+  v("code", k.code);
+  v("launch", k.launch);
+  v("tensor_pipe", k.tensor_pipe);
+}
+
+void fields(auto& v, Is<CallSite> auto& s) {
+  v("file", s.file);
+  v.known("line", s.line);
+  v("function", s.function);
+  v("range", s.range);
+  v("via_forward", s.via_forward);
+}
+
+void fields(auto& v, Is<SourceShare> auto& s) {
+  v("source", s.source);
+  v("device", s.device);
+  v("calls", s.calls);
+  v("gpu_time_ns", s.gpu_time_ns);
+}
+
+void fields(auto& v, Is<Op> auto& op) {
+  v("id", op.id);
+  v("kind", op.kind);
+  v("api", op.api);
+  v("device", op.device);
+  v("calls", op.calls);
+  v("failed_calls", op.failed_calls);
+  v.shape("shape", op.shape, op.kind);
+  operand_fields(v, "dtype", op.dtype);
+  v("compute_type", op.compute_type);
+  v("math_mode", op.math_mode);
+  v("verdict", op.judgement->verdict);
+  v("evidence", op.judgement->evidence);
+  v("causes", op.judgement->causes);
+  v("suspect", op.judgement->suspect);
+  v("note", op.judgement->note);
+  v.through(
+      "gpu_time_ns", op.stated_time_ns, [&](const auto& /*stated*/) { return op.gpu_time_ns(); },
+      [](std::optional<Nanoseconds> time) { return std::make_optional(time); });
+  v.derived("launches", op.launches());
+  v.derived("flops", op.flops());
+  v.derived("flops_per_second", op.flops_per_second());
+  v("failure", op.failure);
+  v("captured_calls", op.captured_calls);
+  v("replayed_calls", op.replayed_calls);
+  operand_fields(v, "pointer_alignment", op.pointer_alignment);
+  v("algorithm", op.algorithm);
+  v("epilogue", op.epilogue);
+  v("workspace_bytes", op.workspace_bytes);
+  v("library_tensor_core", op.library_tensor_core);
+  v("scopes", op.scopes);
+  v.known("phase", op.phase);
+  v("trial", op.trial);
+  v("pooled", op.pooled);
+  v("kernels", op.kernels);
+  v("call_sites", op.call_sites);
+  v("by_source", op.by_source);
+}
+
+void fields(auto& v, Is<SavingRange> auto& s) {
+  v("low", s.low);
+  v("high", s.high);
+}
+
+void fields(auto& v, Is<Finding> auto& f) {
+  v("id", f.id);
+  v("cause", f.cause);
+  v("verdict", f.verdict);
+  v("subject", f.subject);
+  v("actionable", f.actionable);
+  v.text("message", f.message);
+  v.text("fix", f.fix);
+  v.text("risk", f.risk);
+  v("calls", f.calls);
+  v("gpu_time_ns", f.gpu_time_ns);
+  v("flops", f.flops);
+  v("share", f.share);
+  v("flops_per_second", f.flops_per_second);
+  v("estimated_saving_ns", f.estimated_saving_ns);
+  v("ranks", f.ranks);
+  v("call_sites", f.call_sites);
+  v("ops", f.ops);
+}
+
+void fields(auto& v, Is<Summary> auto& s) {
+  v("diagnosis", s.diagnosis);
+  v.text("headline", s.headline);
+  v("basis", s.basis);
+  v("calls", s.calls);
+  v("failed_calls", s.failed_calls);
+  v("kernel_launches", s.kernel_launches);
+  v("untimed_launches", s.untimed_launches);
+  v("kernel_time_ns", s.kernel_time_ns);
+  v.object("time_ns", [&](auto& times) {
+    for (const Verdict verdict : kEnumValues<Verdict>) {
+      times.through(
+          name_of(verdict), s.time_ns[verdict],
+          [&](Nanoseconds time) { return s.kernel_time_ns ? std::optional(time) : std::nullopt; },
+          [](std::optional<Nanoseconds> time) { return time; });
+    }
+  });
+  v.object("flops", [&](auto& flops) {
+    for (const Verdict verdict : kEnumValues<Verdict>) flops(name_of(verdict), s.flops[verdict]);
+  });
+  v("outside_calls_ns", s.outside_calls_ns);
+}
+
+void fields(auto& v, Is<Signal> auto& s) {
+  v.text("name", s.name);
+  v("value", s.value);
+  v.text("unit", s.unit);
+  v.text("source", s.source);
+  v.text("scope", s.scope);
+  v("window_ns", s.window_ns);
+  v("basis", s.basis);
+  v.text("definition", s.definition);
+  v("device", s.device);
+  v("kernel", s.kernel);
+  v("limited_by", s.limited_by);
+  v("source_index", s.source_index);
+  v.known("samples", s.samples);
+}
+
+void fields(auto& v, Is<TriageStep> auto& t) {
+  v.text("question", t.question);
+  v("answer", t.answer);
+  v.text("detail", t.detail);
+}
+
+void fields(auto& v, Is<Warning> auto& w) {
+  v.text("code", w.code);
+  v.text("message", w.message);
+}
+
+void fields(auto& v, Is<Report> auto& r) {
+  v.derived("schema_version", kSchemaVersion);
+  v.derived("predicted", r.predicted());
+  v("sources", r.sources);
+  v("devices", r.devices);
+  v("summary", r.summary);
+  v("findings", r.findings);
+  v("warnings", r.warnings);
+  v("triage", r.triage);
+  v("signal_notes", r.signal_notes);
+  v("signals", r.signals);
+  v("ops", r.ops);
+}
+
+}  // namespace tcwatch

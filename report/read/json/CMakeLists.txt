@@ -1,0 +1,1 @@
+tcwatch_library(read_json tcwatch_model dep::json)

@@ -1,0 +1,1 @@
+tcwatch_library(render_json tcwatch_model dep::json)

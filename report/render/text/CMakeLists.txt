@@ -1,0 +1,1 @@
+tcwatch_library(render_text tcwatch_model tcwatch_names tcwatch_signals)

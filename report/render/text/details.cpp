@@ -1,0 +1,120 @@
+// What was not seen, the signals, and the table of operations.
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "report/model/describe.hpp"
+#include "report/names/kernel_name.hpp"
+#include "report/render/text/sections.hpp"
+#include "report/signals/quantities.hpp"
+
+namespace tcwatch::text {
+namespace {
+
+constexpr std::size_t kSuspectsShown = 2;
+constexpr std::size_t kWarningsShown = 3;
+constexpr std::size_t kSignalsShown = 10;
+
+std::string coverage(const Page& page) {
+  const Summary& summary = page.report.summary;
+  const auto unknown = std::ranges::count(page.report.ops, Verdict::unknown, &Op::verdict);
+  if (summary.basis != Basis::time) {
+    return unknown == 0 ? ""
+                        : page.paragraph("Coverage ", counted(unknown, "operation") + " stayed unknown.");
+  }
+  const auto share = [&](Nanoseconds time) {
+    return percent_text(static_cast<double>(time) / static_cast<double>(summary.kernel_time_ns.value_or(1)));
+  };
+  std::string text = share(summary.time_ns[Verdict::unknown]) + " of GPU time stayed unknown";
+  if (summary.outside_calls_ns)
+    text += formatted("; {} lay outside matrix calls", share(*summary.outside_calls_ns));
+  if (summary.untimed_launches > 0)
+    text += formatted("; {} had no time", counted(summary.untimed_launches, "launch"));
+  return page.paragraph("Coverage ", text + ".");
+}
+
+// The first `limit` of the lines, and a count of the others.
+std::string first_of(const Page& page, const std::vector<std::string>& lines, std::size_t limit,
+                     std::string_view noun) {
+  const std::size_t shown = page.everything ? lines.size() : std::min(lines.size(), limit);
+  std::string text;
+  for (std::size_t i = 0; i < shown; ++i) text += lines[i];
+  if (shown < lines.size()) text += formatted("         and {}\n", counted(lines.size() - shown, noun));
+  return text;
+}
+
+std::string signal_line(const Page& page, const Signal& signal) {
+  std::string about = signal.kernel.empty() ? signal.scope : short_kernel_name(signal.kernel, 48);
+  if (signal.kernel.empty() && signal.device && page.report.devices.size() > 1)
+    about += formatted(" {}", *signal.device);
+  return page.line("  ", formatted("{:<22} {:>8}  {}, {}", signal_label(signal), signal_value_text(signal),
+                                   signal.source, about));
+}
+
+std::string triage(const Page& page) {
+  std::string text;
+  for (const TriageStep& step : page.report.triage) {
+    const std::string_view answer = !step.answer ? "  ?    " : *step.answer ? "  yes  " : "  no   ";
+    text += page.paragraph(answer, step.question + " " + step.detail);
+  }
+  return text.empty() ? "" : page.style.paint(Ink::bold, "Triage") + "\n" + text;
+}
+
+}  // namespace
+
+std::string blind_spots(const Page& page) {
+  std::vector<std::string> suspects;
+  for (const Op& op : page.report.ops) {
+    if (!op.judgement->suspect) continue;
+    const std::string place = op.call_sites.empty() ? "" : " at " + describe(op.call_sites.front());
+    suspects.push_back(
+        page.paragraph("Suspect  ", page.describe(op) + place + " looks like matrix work on CUDA cores."));
+  }
+  std::vector<std::string> warnings;
+  warnings.reserve(page.report.warnings.size());
+  for (const Warning& warning : page.report.warnings)
+    warnings.push_back(page.paragraph("Warning  ", warning.message));
+  return coverage(page) + first_of(page, suspects, kSuspectsShown, "more suspect") +
+         first_of(page, warnings, kWarningsShown, "more warning");
+}
+
+std::string signals(const Page& page) {
+  const Report& report = page.report;
+  // Signals are the point of a counter log. Beside verdicts alone, one line of them is enough.
+  const bool from_counters =
+      std::ranges::any_of(report.sources, [](auto& s) { return s.kind >= SourceKind::ncu; });
+  const bool in_full = page.everything || (from_counters && report.findings.empty());
+  std::vector<std::string> lines;
+  for (const Signal& signal : report.signals) {
+    if (in_full || (from_counters && signal.kernel.empty())) lines.push_back(signal_line(page, signal));
+  }
+  std::string text = first_of(page, lines, kSignalsShown, "more signal");
+  if (text.empty()) return page.everything ? triage(page) : "";
+  for (const std::string& note : report.signal_notes) text += page.paragraph("  ", note);
+  return page.style.paint(Ink::bold, "Signals") + "\n" + text + (in_full ? triage(page) : "");
+}
+
+std::string operations(const Page& page) {
+  if (!page.everything || page.report.ops.empty()) return {};
+  const bool timed = page.report.summary.basis == Basis::time;
+  const auto row = [](auto verdict, auto evidence, auto cost, auto runs) {
+    return formatted("{:<15}{:<13}{:>11}{:>9}  ", verdict, evidence, cost, runs);
+  };
+  std::string text =
+      page.style.paint(Ink::bold,
+                       row("Verdict", "Evidence", timed ? "Time" : "FLOPs", "Runs") + "Operation") +
+      "\n";
+  for (const Op& op : page.report.ops) {
+    const double cost = cost_of(op, page.report.summary.basis);
+    const std::string amount = cost <= 0 ? "-" : timed ? duration_text(cost) : flops_text(cost);
+    std::string what = page.describe(op);
+    for (const Cause cause : op.judgement->causes) what += formatted(", {}", name_of(cause));
+    if (op.failed_calls > 0)
+      what += formatted(", {} ({})", counted(op.failed_calls, "failed call"), op.failure);
+    text += row(name_of(op.verdict()), name_of(op.judgement->evidence), amount, op.runs()) + printable(what) +
+            "\n";
+  }
+  return text;
+}
+
+}  // namespace tcwatch::text

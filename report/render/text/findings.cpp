@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "report/model/describe.hpp"
+#include "report/names/kernel_name.hpp"
+#include "report/render/text/sections.hpp"
+
+namespace tcwatch::text {
+namespace {
+
+// Findings are shown in full while they fit in this many lines, and the next few in one line each.
+constexpr std::ptrdiff_t kLinesInFull = 16;
+constexpr std::size_t kMostOnOneScreen = 4;
+
+std::string cost_text(const Finding& finding, Basis basis) {
+  std::vector<std::string> parts;
+  if (finding.share) {
+    parts.push_back(
+        formatted("{} of matrix {}", percent_text(*finding.share), basis == Basis::time ? "time" : "FLOPs"));
+  }
+  if (finding.gpu_time_ns) parts.push_back(duration_text(static_cast<double>(*finding.gpu_time_ns)));
+  if (finding.flops_per_second) parts.back() += formatted(" at {}/s", flops_text(*finding.flops_per_second));
+  if (finding.calls > 0) parts.push_back(counted(finding.calls, "call"));
+  return parts.empty() ? "cost not known" : join(parts, ", ");
+}
+
+std::string heading(const Page& page, const Finding& finding, std::size_t number, bool with_subject) {
+  const std::string subject =
+      with_subject && !finding.subject.empty() ? " " + printable(finding.subject) : "";
+  return formatted("{}. {} ({}): {}\n", number,
+                   page.style.paint(Ink::bold, formatted("{}{}", name_of(finding.cause), subject)),
+                   page.style.paint(ink_of(finding.verdict), name_of(finding.verdict)),
+                   cost_text(finding, page.report.summary.basis));
+}
+
+std::string and_more(std::size_t count) {
+  return count > 1 ? formatted(" (+{} more)", count - 1) : "";
+}
+
+std::string places(const Page& page, const Finding& finding) {
+  std::string text;
+  const auto& sites = finding.call_sites;
+  for (std::size_t i = 0; i < (page.everything ? sites.size() : std::min<std::size_t>(sites.size(), 1));
+       ++i) {
+    // Never cut: the path must stay usable.
+    text += formatted("   {:6}{}{}\n", i == 0 ? "Where" : "", printable(describe(sites[i])),
+                      page.everything ? "" : and_more(sites.size()));
+  }
+  const auto& ops = page.report.ops;
+  const auto op = finding.ops.empty() ? ops.end() : std::ranges::find(ops, finding.ops.front(), &Op::id);
+  if (op == ops.end()) return text;
+  const bool name_kernel = op->kind != OpKind::kernel && !op->kernels.empty();
+  return text + page.line("   What  ",
+                          page.describe(*op) + and_more(finding.ops.size()) +
+                              (name_kernel ? " on " + short_kernel_name(main_kernel_name(*op), 80) : ""));
+}
+
+std::string in_full(const Page& page, const Finding& finding, std::size_t number) {
+  std::string text = heading(page, finding, number, false) + page.paragraph("   ", finding.message) +
+                     places(page, finding) + page.paragraph("   Fix   ", finding.fix) +
+                     page.paragraph("   Risk  ", finding.risk);
+  if (const auto& saving = finding.estimated_saving_ns) {
+    text += formatted("   Gain  {} to {} (an estimate)\n", duration_text(static_cast<double>(saving->low)),
+                      duration_text(static_cast<double>(saving->high)));
+  }
+  if (page.everything)
+    text += page.line("   Id    ", finding.id + (finding.actionable ? "" : " (not actionable)"));
+  return text;
+}
+
+}  // namespace
+
+std::string findings(const Page& page) {
+  std::string text;
+  std::size_t shown = 0;
+  bool room = true;
+  for (const Finding& finding : page.report.findings) {
+    if (!page.everything && (!finding.actionable || shown == kMostOnOneScreen)) break;
+    const std::string longer = text + (shown > 0 ? "\n" : "") + in_full(page, finding, shown + 1);
+    const bool had_room = std::exchange(
+        room, page.everything || shown == 0 || (room && std::ranges::count(longer, '\n') <= kLinesInFull));
+    text = room ? longer : text + (had_room ? "\n" : "") + heading(page, finding, shown + 1, true);
+    ++shown;
+  }
+  const std::size_t hidden = page.report.findings.size() - shown;
+  if (hidden == 0 && room) return text;
+  const std::string rest =
+      hidden > 0 ? counted(hidden, shown > 0 ? "smaller finding" : "minor finding") + ". " : "";
+  return text + page.style.paint(Ink::faint, rest + "`tcwatch report --all` shows everything.") + "\n";
+}
+
+}  // namespace tcwatch::text

@@ -1,0 +1,101 @@
+// The top of the page: the diagnosis, what was run, and the bar by verdict.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "report/model/describe.hpp"
+#include "report/render/text/sections.hpp"
+
+namespace tcwatch::text {
+namespace {
+
+struct Look {
+  Ink ink;
+  char mark;  // so that the bar can be read without colour
+};
+
+constexpr EnumArray<Verdict, Look> kLooks{{{{Ink::green, '#'},
+                                            {Ink::yellow, '~'},
+                                            {Ink::red, 'X'},
+                                            {Ink::cyan, '-'},
+                                            {Ink::magenta, '?'},
+                                            {Ink::faint, '.'}}}};
+constexpr EnumArray<Diagnosis, Ink> kDiagnosisInks{
+    {Ink::green, Ink::yellow, Ink::red, Ink::cyan, Ink::magenta}};
+
+std::string gpus_text(const Report& report) {
+  std::map<std::string, int> models;
+  for (const Device& device : report.devices) ++models[describe(device)];
+  std::vector<std::string> parts;
+  parts.reserve(models.size());
+  for (const auto& [name, count] : models)
+    parts.push_back(count > 1 ? formatted("{} x {}", count, name) : name);
+  return parts.empty() ? "" : " on " + join(parts, ", ");
+}
+
+std::string run_text(const Report& report) {
+  const Summary& summary = report.summary;
+  std::vector<std::string> figures;
+  const auto processes =
+      std::ranges::count_if(report.sources, [](auto& s) { return s.kind <= SourceKind::nsys; });
+  if (processes > 1) figures.push_back(counted(processes, "process"));
+  if (summary.calls > 0) figures.push_back(counted(summary.calls, "matrix call"));
+  if (summary.failed_calls > 0) figures.back() += formatted(" ({} failed)", summary.failed_calls);
+  if (summary.kernel_launches) figures.push_back(counted(*summary.kernel_launches, "kernel launch"));
+  if (summary.kernel_time_ns) figures.push_back(duration_text(static_cast<double>(*summary.kernel_time_ns)));
+  const bool incomplete = !std::ranges::all_of(report.sources, &Source::complete);
+  if (figures.empty() && !incomplete) return {};
+  return formatted("{}{}{}{}.{}", report.predicted() ? "Dry run (predicted, nothing timed)" : "Recorded",
+                   gpus_text(report), figures.empty() ? "" : ": ", join(figures, ", "),
+                   incomplete ? " The recording is incomplete." : "");
+}
+
+std::string bar(const Page& page) {
+  const Summary& summary = page.report.summary;
+  const double whole = summary.matrix_cost() + summary.cost(Verdict::non_matrix);
+  if (whole <= 0) return {};
+  const std::string_view label = summary.basis == Basis::time ? "GPU time " : "FLOPs    ";
+  const auto cells = static_cast<double>(page.style.width - label.size() - 2);
+  std::string drawn;
+  std::string legend(label.size(), ' ');
+  std::size_t column = legend.size();
+  double before = 0;
+  for (const Verdict verdict : kEnumValues<Verdict>) {
+    const double share = summary.cost(verdict) / whole;
+    if (share <= 0) continue;
+    const auto length =
+        static_cast<std::size_t>(std::round((before + share) * cells) - std::round(before * cells));
+    before += share;
+    drawn += page.style.paint(ink_of(verdict), std::string(length, kLooks[verdict].mark));
+    const std::string entry =
+        formatted(" {} {} {} ", kLooks[verdict].mark, name_of(verdict), percent_text(share));
+    if (column + entry.size() > page.style.width) {
+      legend.append("\n").append(label.size(), ' ');
+      column = label.size();
+    }
+    legend += page.style.paint(ink_of(verdict), entry.substr(0, entry.size() - 1)) + ' ';
+    column += entry.size();
+  }
+  legend.pop_back();
+  return formatted("\n{}[{}]\n{}\n", label, drawn, legend);
+}
+
+}  // namespace
+
+Ink ink_of(Verdict verdict) {
+  return kLooks[verdict].ink;
+}
+
+std::string overview(const Page& page) {
+  const Summary& summary = page.report.summary;
+  const std::string word = formatted("{}: ", name_of(summary.diagnosis));
+  std::string text = page.paragraph(word, summary.headline);
+  text.replace(0, word.size(),
+               page.style.paint(Ink::bold, page.style.paint(kDiagnosisInks[summary.diagnosis], word)));
+  if (const std::string run = run_text(page.report); !run.empty()) text += page.paragraph("", run);
+  return text + bar(page);
+}
+
+}  // namespace tcwatch::text
