@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "report/model/run.hpp"
+
+namespace tcwatch::cli {
+
+// Samples the host's GPUs while a job runs, from a thread of its own, into FOLDER/nvml-HOST-RUN.log. It
+// writes nothing where there is no NVML, and no fault of its own reaches the caller.
+class Monitor {
+ public:
+  Monitor(const std::string& folder, const std::string& run_id);
+  ~Monitor();
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+
+  // Takes a last sample, and says why if there are none. A driver that hangs is left behind after two
+  // seconds.
+  std::vector<Warning> stop();
+
+  // Stops, and removes the samples: for a job that never used a GPU.
+  void discard();
+
+ private:
+  class Recording;
+  std::shared_ptr<Recording> recording_;
+  std::thread thread_;
+  std::vector<Warning> notes_;
+};
+
+}  // namespace tcwatch::cli

@@ -1,0 +1,1 @@
+tcwatch_library(read_counters tcwatch_model tcwatch_signals tcwatch_gpus)
