@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/format.hpp"
 #include "gpus/catalogue.hpp"

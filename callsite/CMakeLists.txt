@@ -1,0 +1,1 @@
+tcwatch_library(callsite tcwatch_base tcwatch_sass)

@@ -1,0 +1,29 @@
+// Whose code a Python file is.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tcwatch::callsite {
+
+// The most useful call site first. `library` is any installed package that is not a framework.
+enum class Author { user, library, unnamed, framework, machinery };
+
+class Authorship {
+ public:
+  // For a framework that runs from its source tree. The folder ends with a slash.
+  void add_framework_folder(std::string folder);
+
+  Author of(std::string_view file);
+
+ private:
+  Author of_installed(std::string_view site, std::string_view path);
+
+  std::vector<std::string> framework_folders_;
+  // For each site-packages folder, the top-level names that were installed from a local source tree.
+  std::map<std::string, std::vector<std::string>, std::less<>> local_packages_;
+};
+
+}  // namespace tcwatch::callsite

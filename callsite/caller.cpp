@@ -1,0 +1,162 @@
+#include "callsite/caller.hpp"
+
+#include <unistd.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <memory>
+#include <mutex>
+
+#include "callsite/authorship.hpp"
+#include "callsite/frameworks.hpp"
+#include "callsite/native_frames.hpp"
+#include "callsite/python.hpp"
+
+namespace tcwatch::callsite {
+namespace {
+
+constexpr std::size_t kMostNativeFrames = 512;
+
+using Stack = std::vector<std::uintptr_t>;
+
+// Each address lies within a call instruction, innermost first.
+Stack native_stack() {
+  Stack stack;
+  stack.reserve(kMostNativeFrames);
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* argument) {
+        auto& addresses = *static_cast<Stack*>(argument);
+        if (const auto next = _Unwind_GetIP(context); next != 0) addresses.push_back(next - 1);
+        return addresses.size() < kMostNativeFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
+      },
+      &stack);
+  return stack;
+}
+
+// Nothing that holds its lock waits for any other.
+class Sampler {
+ public:
+  bool belongs_to_this_process() const { return pid_ == getpid(); }
+
+  Caller sample() {
+    Caller caller;
+    std::unique_lock lock(mutex_);
+    if (modules_.loaded().empty()) refresh();
+    if (python_) caller.site = python_site();
+    // Before glibc 2.35 the unwinder locks the list of libraries, and Python code that goes through that
+    // list, as threadpoolctl does, holds the lock while it waits for the GIL.
+    if (caller.site && python_->holds_gil()) return caller;
+    lock.unlock();
+    const auto stack = native_stack();
+    lock.lock();
+    if (std::ranges::any_of(stack, [&](auto address) { return frames_.needs_fresh_modules(address); }))
+      refresh();
+    const bool interpreted = add_operators(stack, caller);
+    if (!caller.site && python_) caller.site = python_site();
+    // PyTorch's own lines would only hide the forward line that a backward operation can be matched to.
+    if (caller.site && caller.backward == true && authorship_.of(caller.site->file) >= Author::framework)
+      caller.site.reset();
+    if (!caller.site && !interpreted) caller.site = native_site(stack);
+    return caller;
+  }
+
+  std::optional<FrameworkVersion> framework() {
+    const std::scoped_lock lock(mutex_);
+    const Module* library = framework_on_stack_;
+    if (library == nullptr) {
+      refresh();
+      const auto& loaded = modules_.loaded();
+      const auto found =
+          std::ranges::find_if(loaded, [](auto* module) { return !framework_of(module->path()).empty(); });
+      if (found == loaded.end()) return std::nullopt;
+      library = *found;
+    }
+    return FrameworkVersion{framework_of(library->path()), framework_version(library->path())};
+  }
+
+ private:
+  void refresh() {
+    constexpr std::string_view kBindings = "lib/libtorch_python.so";
+    modules_.refresh();
+    for (Module* module : modules_.loaded()) {
+      if (!python_ && is_interpreter(*module)) python_ = Python::in(*module);
+      const auto& path = module->path();
+      if (path.ends_with(kBindings))
+        authorship_.add_framework_folder(path.substr(0, path.size() - kBindings.size()));
+    }
+  }
+
+  std::optional<Site> python_site() {
+    return python_->best_frame(
+        [&](const std::string& file) { return static_cast<int>(authorship_.of(file)); });
+  }
+
+  // Returns whether an interpreter is on the stack.
+  bool add_operators(const Stack& stack, Caller& caller) {
+    bool interpreted = false;
+    for (const auto address : stack) {
+      const auto& frame = frames_.at(address);
+      interpreted |= frame.owner == Owner::interpreter;
+      if (frame.owner == Owner::framework && framework_on_stack_ == nullptr)
+        framework_on_stack_ = frame.module;
+      if (frame.pytorch) caller.backward = caller.backward.value_or(false) || frame.autograd_engine;
+      if (!frame.scope.empty() && std::ranges::count(caller.scopes, frame.scope) == 0)
+        caller.scopes.push_back(frame.scope);
+    }
+    return interpreted;
+  }
+
+  std::optional<Site> native_site(const Stack& stack) {
+    for (const auto address : stack) {
+      if (frames_.at(address).owner != Owner::program) continue;
+      if (const auto& site = frames_.site_at(address)) return site;
+    }
+    return std::nullopt;
+  }
+
+  pid_t pid_ = getpid();
+  std::mutex mutex_;
+  Modules modules_;
+  NativeFrames frames_{modules_};
+  Authorship authorship_;
+  std::optional<Python> python_;
+  const Module* framework_on_stack_ = nullptr;
+};
+
+// Never destroyed, since other threads may sample during exit. A forked child starts afresh: the thread that
+// held its parent's lock is gone.
+Sampler& sampler() {
+  static constinit std::atomic<Sampler*> current = nullptr;
+  Sampler* known = current;
+  if (known != nullptr && known->belongs_to_this_process()) return *known;
+  auto fresh = std::make_unique<Sampler>();
+  return current.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
+}
+
+// A sample that fails is an empty one.
+template <class Result>
+Result harmlessly(Result (Sampler::*member)()) noexcept {
+  const int saved = errno;
+  Result result;
+  try {
+    result = (sampler().*member)();
+  } catch (const std::exception&) {
+    result = {};
+  }
+  errno = saved;
+  return result;
+}
+
+}  // namespace
+
+Caller find_caller() noexcept {
+  return harmlessly(&Sampler::sample);
+}
+
+std::optional<FrameworkVersion> find_framework() noexcept {
+  return harmlessly(&Sampler::framework);
+}
+
+}  // namespace tcwatch::callsite

@@ -1,0 +1,5 @@
+extern "C" void wait_for_sample();
+
+[[gnu::constructor]] static void construct() {
+  wait_for_sample();
+}

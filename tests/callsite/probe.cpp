@@ -1,0 +1,52 @@
+// Stands where the shim does. Each sample is one line on standard output, with tabs between its fields.
+#include <dlfcn.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "callsite/caller.hpp"
+
+using namespace tcwatch;
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+void probe() {
+  errno = EDOM;
+  const auto caller = callsite::find_caller();
+  const auto framework = callsite::find_framework().value_or(callsite::FrameworkVersion{});
+  if (errno != EDOM) _exit(3);
+  const auto site = caller.site.value_or(callsite::Site{});
+  write_all(
+      STDOUT_FILENO,
+      formatted("{}\t{}\t{}\t{}\t{}\t{}\t{}\n", site.file, site.line, site.function, join(caller.scopes, " "),
+                caller.backward ? formatted("{}", *caller.backward) : "", framework.name, framework.version));
+}
+
+// Posts `done` on arrival, and again after the sample.
+void probe_after(sem_t* gate, sem_t* done) {
+  sem_post(done);
+  sem_wait(gate);
+  probe();
+  sem_post(done);
+}
+
+int probe_quietly(int samples) {
+  int found = 0;
+  while (samples-- > 0) found += static_cast<int>(callsite::find_caller().site.has_value());
+  return found;
+}
+
+// PyTorch allocates each result through this, so operators on the CPU can be sampled from within.
+int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
+  constexpr size_t kMarkedSize = 37 * 41 * sizeof(float);
+  static const auto real = reinterpret_cast<decltype(&posix_memalign)>(dlsym(RTLD_NEXT, "posix_memalign"));
+  if (size == kMarkedSize) probe();
+  return real(memory, alignment, size);
+}
+}
+#pragma GCC visibility pop
