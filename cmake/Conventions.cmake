@@ -15,7 +15,8 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
-option(TCWATCH_WERROR "Treat compiler warnings as errors" ON)
+# Not for users, whose compiler may know warnings that ours does not.
+option(TCWATCH_WERROR "Treat compiler warnings as errors" ${TCWATCH_BUILD_TESTS})
 set(TCWATCH_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as thread or address,undefined")
 
 include_directories("${PROJECT_SOURCE_DIR}")

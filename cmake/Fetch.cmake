@@ -1,0 +1,95 @@
+# Fetches what a machine lacks into a cache folder, without root: the distribution's packages with apt, and
+# NVIDIA's with pip. Both tools keep the machine's own mirrors and proxies.
+
+include_guard(GLOBAL)
+
+option(TCWATCH_FETCH "Download missing headers and libraries into TCWATCH_CACHE" ON)
+if(NOT "$ENV{TCWATCH_CACHE}" STREQUAL "")
+  set(default_cache "$ENV{TCWATCH_CACHE}")
+elseif(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
+  set(default_cache "$ENV{XDG_CACHE_HOME}/tcwatch")
+elseif(IS_DIRECTORY "$ENV{HOME}")
+  set(default_cache "$ENV{HOME}/.cache/tcwatch")
+else()
+  set(default_cache "${PROJECT_BINARY_DIR}/downloads")
+endif()
+set(TCWATCH_CACHE "${default_cache}" CACHE PATH "Folder for downloaded packages")
+
+# A home folder may be shared by several kinds of machine.
+cmake_host_system_information(RESULT release QUERY DISTRIB_VERSION_CODENAME)
+set(TCWATCH_DEBS "${TCWATCH_CACHE}/${CMAKE_HOST_SYSTEM_PROCESSOR}/debs-${release}")
+set(TCWATCH_WHEELS "${TCWATCH_CACHE}/${CMAKE_HOST_SYSTEM_PROCESSOR}/wheels")
+
+# Runs a download in FOLDER, or stops with the tool's own words and the caller's `remedy`.
+function(tcwatch_download folder)
+  execute_process(COMMAND ${ARGN} WORKING_DIRECTORY "${folder}" RESULT_VARIABLE failed
+                  OUTPUT_VARIABLE output ERROR_VARIABLE output)
+  if(failed)
+    message(FATAL_ERROR "A download failed (${failed}):\n${output}\n${remedy}")
+  endif()
+endfunction()
+
+function(tcwatch_unpack_deb package downloads)
+  set(apt apt-get -qq -o "Dir::State::Lists=${TCWATCH_DEBS}/lists" -o "Dir::Cache=${TCWATCH_DEBS}/lists")
+  get_property(updated GLOBAL PROPERTY tcwatch_apt_updated)
+  if(NOT updated)
+    file(MAKE_DIRECTORY "${TCWATCH_DEBS}/lists/partial")
+    # One unreachable source is no obstacle: the download says whether the package was found.
+    execute_process(COMMAND ${apt} update OUTPUT_QUIET ERROR_QUIET)
+    set_property(GLOBAL PROPERTY tcwatch_apt_updated ON)
+  endif()
+  tcwatch_download("${downloads}" ${apt} download ${package})
+  file(GLOB archive "${downloads}/*.deb")
+  tcwatch_download("${downloads}" dpkg-deb --extract "${archive}" "${TCWATCH_DEBS}")
+endfunction()
+
+# The first Python in PATH may be a virtual environment that has no pip.
+function(tcwatch_find_pip result)
+  string(REPLACE ":" "/python3;" pythons "$ENV{PATH}/python3")
+  foreach(python IN LISTS Python_EXECUTABLE pythons)
+    execute_process(COMMAND "${python}" -m pip --version RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+    if(NOT failed)
+      set(${result} "${python}" -m pip PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  message(FATAL_ERROR "${remedy}\nThere is no pip to fetch it with (the package is python3-pip).")
+endfunction()
+
+function(tcwatch_unpack_wheel package downloads)
+  tcwatch_find_pip(pip)
+  tcwatch_download("${downloads}" ${pip} download --quiet --no-deps --only-binary :all: --no-cache-dir ${package})
+  file(GLOB archive "${downloads}/*.whl")
+  file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${TCWATCH_WHEELS}")
+endfunction()
+
+# tcwatch_fetch(deb|wheel REMEDY PACKAGE...): unpacks each package once. REMEDY is the advice on failure.
+function(tcwatch_fetch kind remedy)
+  string(TOUPPER "TCWATCH_${kind}s" folder)
+  set(folder "${${folder}}")
+  find_program(TCWATCH_APT apt-get)
+  if(NOT TCWATCH_FETCH OR (kind STREQUAL "deb" AND NOT TCWATCH_APT))
+    return()
+  endif()
+  foreach(package IN LISTS ARGN)
+    string(MAKE_C_IDENTIFIER "${package}" stamp)
+    set(stamp "${folder}/unpacked/${stamp}")
+    file(LOCK "${folder}" DIRECTORY GUARD FUNCTION)
+    if(NOT EXISTS "${stamp}")
+      message(STATUS "Fetching ${package} into ${folder}")
+      file(REMOVE_RECURSE "${folder}/downloads")
+      file(MAKE_DIRECTORY "${folder}/downloads")
+      cmake_language(CALL tcwatch_unpack_${kind} "${package}" "${folder}/downloads")
+      file(REMOVE_RECURSE "${folder}/downloads")
+      file(WRITE "${stamp}" "")
+    endif()
+    file(LOCK "${folder}" DIRECTORY RELEASE)
+  endforeach()
+endfunction()
+
+# Forgets an earlier find_* result whose file has gone, as when the cache folder was emptied.
+function(tcwatch_forget_if_gone variable)
+  if(NOT EXISTS "${${variable}}")
+    unset(${variable} CACHE)
+  endif()
+endfunction()
