@@ -1,0 +1,1 @@
+tcwatch_add_subfolders(.)

@@ -1,0 +1,15 @@
+# The guard enters every program of a dry run, where a sanitizer's runtime cannot follow, and its dlopen
+# hook needs the optimiser's tail call.
+add_compile_options(-fno-sanitize=all -O2)
+add_link_options(-fno-sanitize=all)
+add_subdirectory(overlay)
+add_subdirectory(kernel)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(tcwatch_guard MODULE ${sources})
+target_link_libraries(tcwatch_guard PRIVATE tcwatch_overlay Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(tcwatch_guard PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,-z,defs
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+set_target_properties(tcwatch_guard PROPERTIES OUTPUT_NAME tcwatch-guard
+                      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/tcwatch")
+install(TARGETS tcwatch_guard LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/tcwatch")

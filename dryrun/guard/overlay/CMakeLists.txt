@@ -1,0 +1,1 @@
+tcwatch_library(overlay)

@@ -1,0 +1,176 @@
+#include "dryrun/guard/overlay/overlay.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+
+namespace tcwatch::guard {
+namespace {
+
+// A final slash would make a lookup follow the link that is to be removed or renamed.
+std::string_view without_final_slash(std::string_view path) {
+  while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
+  return path;
+}
+
+int error_of_using(const Entry& entry) {
+  return entry.error == 0 && entry.type == 0 ? ENOENT : entry.error;
+}
+
+bool is_unaffected(const Entry& entry) {
+  return entry.writable && !entry.diverted;
+}
+
+// The scratch folder may lie on another filesystem than an allowed folder, and the first Landlock takes
+// every folder for one.
+int move_file(const std::string& from, const std::string& to) {
+  const int error = error_of(std::rename(from.c_str(), to.c_str()));
+  if (error != EXDEV || type_of(from) == S_IFDIR) return error;
+  const std::string beside = child_of(parent_of(to), ".tcwatch-move-" + std::to_string(gettid()));
+  if (const int failure = copy_file(from, beside, true)) return failure;
+  if (std::rename(beside.c_str(), to.c_str()) != 0) return errno;
+  return error_of(unlink(from.c_str()));
+}
+
+}  // namespace
+
+Target Overlay::to_read(std::string_view path, Links links) const {
+  return as_found(find(path, links));
+}
+
+Target Overlay::to_change(std::string_view path, Links links) const {
+  const Entry entry = find(path, links);
+  if (const int error = error_of_using(entry)) return {error};
+  return entry.writable ? as_found(entry) : copied_up(entry, true);
+}
+
+Target Overlay::to_create(std::string_view path) const {
+  const Entry entry = find(without_final_slash(path), Links::keep);
+  if (is_unaffected(entry)) return {kUnaffected};
+  return entry.type != 0 ? Target{EEXIST} : place_for(entry);
+}
+
+Target Overlay::to_open(std::string_view path, int flags) const {
+  const bool creates = (flags & O_CREAT) != 0;
+  if (creates && (flags & O_EXCL) != 0) return to_create(path);
+  const Entry entry = find(path, (flags & O_NOFOLLOW) != 0 ? Links::keep : Links::follow);
+  if (is_unaffected(entry)) return {kUnaffected};
+  if (entry.type == 0 && creates) return path.ends_with('/') ? Target{EISDIR} : place_for(entry);
+  if ((flags & O_TMPFILE) == O_TMPFILE && entry.is_folder() && !entry.open_inside) {
+    return copied_up(entry, false);
+  }
+  const bool writes = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0;
+  if (!writes || entry.type != S_IFREG || entry.writable || entry.copied) return as_found(entry);
+  if (eaccess(entry.path.c_str(), W_OK) != 0) return {errno};
+  return copied_up(entry, (flags & O_TRUNC) == 0);
+}
+
+int Overlay::remove(std::string_view path, int flags) const {
+  const Entry entry = find(without_final_slash(path), Links::keep);
+  if (is_unaffected(entry)) return kUnaffected;
+  if (const int error = error_of_using(entry)) return error;
+  if (const int error = error_of_replacing(entry, (flags & AT_REMOVEDIR) != 0)) return error;
+  const Target place = place_for(entry);
+  if (place.error != 0) return place.error;
+  if (entry.original && !entry.writable) {
+    const int error = hide(entry.path);
+    if (error != 0 && error != EEXIST) return error;
+    if (!entry.copied) return error == EEXIST ? ENOENT : 0;
+  }
+  return error_of(unlinkat(AT_FDCWD, place.path.c_str(), flags));
+}
+
+int Overlay::rename(std::string_view from_path, std::string_view to_path, unsigned flags) const {
+  const Entry from = find(without_final_slash(from_path), Links::keep);
+  const Entry to = find(without_final_slash(to_path), Links::keep);
+  if (is_unaffected(from) && is_unaffected(to)) return kUnaffected;
+  if (const int error = error_of_renaming(from, to, flags)) return error;
+  if (from.path == to.path) return 0;
+  const Target source = place_for(from);
+  const Target destination = place_for(to);
+  if (source.error != 0 || destination.error != 0)
+    return source.error != 0 ? source.error : destination.error;
+  if (from.original && !from.writable) {
+    if (const int error = copy_tree(from)) return error;
+    if (const int error = hide(from.path); error != 0 && error != EEXIST) return error;
+  }
+  return move_file(source.path, destination.path);
+}
+
+int Overlay::link(std::string_view from_path, std::string_view to_path, int flags) const {
+  const Entry from = find(from_path, (flags & AT_SYMLINK_FOLLOW) != 0 ? Links::follow : Links::keep);
+  const Entry to = find(to_path, Links::keep);
+  if (is_unaffected(from) && is_unaffected(to)) return kUnaffected;
+  if (const int error = error_of_using(from)) return error;
+  if (to.type != 0) return EEXIST;
+  // A second name for the real file would let writes reach it.
+  const Target source = from.writable ? Target{0, from.path} : copied_up(from, true);
+  const Target destination = place_for(to);
+  if (source.error != 0 || destination.error != 0)
+    return source.error != 0 ? source.error : destination.error;
+  return error_of(linkat(AT_FDCWD, source.path.c_str(), AT_FDCWD, destination.path.c_str(), flags));
+}
+
+Target Overlay::as_found(const Entry& entry) const {
+  if (!entry.diverted) return {kUnaffected};
+  if (const int error = error_of_using(entry)) return {error};
+  return {0, location(entry)};
+}
+
+Target Overlay::copied_up(const Entry& entry, bool with_content) const {
+  Target copy{0, copy_of(entry.path)};
+  if (entry.copied) return copy;
+  copy.error = copy_folder(entry.is_folder() ? entry.path : parent_of(entry.path));
+  if (copy.error == 0 && !entry.is_folder()) copy.error = copy_file(entry.path, copy.path, with_content);
+  return copy;
+}
+
+// Where the entry's name is made or removed, if the run has the right to change its folder.
+Target Overlay::place_for(const Entry& entry) const {
+  if (entry.error != 0) return {entry.error};
+  if (entry.writable) return {0, entry.path};
+  const Entry folder = find(parent_of(entry.path), Links::keep);
+  if (eaccess(location(folder).c_str(), W_OK) != 0) return {errno};
+  return {copied_up(folder, false).error, copy_of(entry.path)};
+}
+
+int Overlay::copy_tree(const Entry& entry) const {
+  if (const int error = copied_up(entry, true).error) return error;
+  if (!entry.is_folder() || !entry.original) return 0;
+  for (const Listed& listed : list(entry)) {
+    if (const int error = copy_tree(child(entry, listed.name))) return error;
+  }
+  return 0;
+}
+
+int Overlay::copy_folder(const std::string& path) const {
+  const std::string copy = copy_of(path);
+  if (type_of(copy) == S_IFDIR) return 0;
+  if (path == "/") return EROFS;  // the run is over, and its scratch folder is gone
+  if (const int error = copy_folder(parent_of(path))) return error;
+  struct stat status{};
+  stat(path.c_str(), &status);
+  const int error = error_of(mkdir(copy.c_str(), (status.st_mode & ACCESSPERMS) | S_IRWXU));
+  return error == EEXIST ? 0 : error;
+}
+
+int Overlay::error_of_replacing(const Entry& entry, bool by_folder) const {
+  if (entry.is_folder() != by_folder) return by_folder ? ENOTDIR : EISDIR;
+  return by_folder && !list(entry).empty() ? ENOTEMPTY : 0;
+}
+
+int Overlay::error_of_renaming(const Entry& from, const Entry& to, unsigned flags) const {
+  if (const int error = error_of_using(from)) return error;
+  if (to.error != 0) return to.error;
+  if ((flags & ~RENAME_NOREPLACE) != 0) return EINVAL;  // as on a filesystem that cannot exchange
+  if (to.type != 0 && flags != 0) return EEXIST;
+  if (from.path == to.path) return 0;
+  if (within(to.path, from.path)) return EINVAL;
+  // An allowed folder is like a mount point.
+  if (holds_allowed_folder(from.path) || holds_allowed_folder(to.path)) return EBUSY;
+  return to.type == 0 ? 0 : error_of_replacing(to, from.is_folder());
+}
+
+}  // namespace tcwatch::guard

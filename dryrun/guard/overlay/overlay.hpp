@@ -1,0 +1,46 @@
+// Changes to the View. Each checks what the kernel would have checked, and then changes only the scratch
+// folder.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "dryrun/guard/overlay/view.hpp"
+
+namespace tcwatch::guard {
+
+// Beside 0 and errno's values: the call touches nothing protected, and should go ahead as it was made.
+inline constexpr int kUnaffected = -1;
+
+// The path that a call should use in place of the one that it was given, unless `error` is set.
+struct Target {
+  int error = 0;
+  std::string path;
+};
+
+// Every path is absolute, and need not be canonical.
+class Overlay : public View {
+ public:
+  using View::View;
+
+  Target to_read(std::string_view path, Links links) const;
+  Target to_change(std::string_view path, Links links) const;
+  Target to_create(std::string_view path) const;
+  Target to_open(std::string_view path, int flags) const;
+
+  // These do the work, with the flags of unlinkat, renameat2 and linkat.
+  int remove(std::string_view path, int flags) const;
+  int rename(std::string_view from, std::string_view to, unsigned flags) const;
+  int link(std::string_view from, std::string_view to, int flags) const;
+
+ private:
+  Target as_found(const Entry& entry) const;
+  Target copied_up(const Entry& entry, bool with_content) const;
+  Target place_for(const Entry& entry) const;
+  int copy_tree(const Entry& entry) const;
+  int copy_folder(const std::string& path) const;
+  int error_of_replacing(const Entry& entry, bool by_folder) const;
+  int error_of_renaming(const Entry& from, const Entry& to, unsigned flags) const;
+};
+
+}  // namespace tcwatch::guard

@@ -1,0 +1,43 @@
+// Small operations on real files and on the text of paths.
+#pragma once
+
+#include <dirent.h>
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tcwatch::guard {
+
+// `path` is `folder` or lies under it. Both are canonical.
+bool within(std::string_view path, std::string_view folder);
+std::string child_of(std::string_view folder, std::string_view name);
+std::string parent_of(std::string_view path);
+
+// A path as `process` ("self", or an id) means it in an *at call. Empty if `folder` names no folder.
+std::string absolute(std::string_view process, int folder, std::string_view path);
+
+// Empty if `path` is no symbolic link.
+std::string link_text(const std::string& path);
+
+// S_IFREG and the like, of the link itself. 0, with errno set, if there is no such file.
+mode_t type_of(const std::string& path);
+
+struct Listed {
+  std::string name;
+  ino_t inode;
+  unsigned char type;  // DT_REG and the like
+};
+
+// Without "." and "..".
+std::vector<Listed> list_folder(const std::string& path);
+
+// Copies a file, link or pipe with its mode and times. No reader sees half of it, and a copy that is already
+// there stays. Returns 0 or an errno value.
+int copy_file(const std::string& from, const std::string& to, bool with_content);
+
+// 0 for a system call's success, else errno.
+int error_of(long result);
+
+}  // namespace tcwatch::guard
