@@ -40,7 +40,13 @@ def tcwatch(*arguments, **options):
 
 @cache
 def report_validator():
-    return jsonschema.Draft202012Validator(json.loads((ROOT / "docs" / "report.schema.json").read_text()))
+    """The published schema, closed so that a field which it does not describe is an error."""
+
+    def closed(node):
+        return node | {"additionalProperties": False} if node.get("type") and "properties" in node else node
+
+    schema = json.loads((ROOT / "docs" / "report.schema.json").read_text(), object_hook=closed)
+    return jsonschema.Draft202012Validator(schema)
 
 
 def checked_report(text):
