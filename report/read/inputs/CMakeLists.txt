@@ -1,7 +1,6 @@
-tcwatch_library(read_inputs tcwatch_model tcwatch_gpus tcwatch_read_kineto tcwatch_read_nsys Threads::Threads)
-foreach(reader capture json)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/../${reader}/CMakeLists.txt")
-    target_link_libraries(tcwatch_read_inputs PUBLIC tcwatch_read_${reader})
-    target_compile_definitions(tcwatch_read_inputs PRIVATE HAVE_${reader})
-  endif()
-endforeach()
+tcwatch_library(read_inputs tcwatch_gpus tcwatch_read_counters tcwatch_read_json tcwatch_read_kineto tcwatch_read_nsys
+                Threads::Threads)
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/../capture/CMakeLists.txt")
+  target_link_libraries(tcwatch_read_inputs PUBLIC tcwatch_read_capture)
+  target_compile_definitions(tcwatch_read_inputs PRIVATE HAVE_capture)
+endif()

@@ -8,9 +8,8 @@
 #ifdef HAVE_capture
 #include "report/read/capture/read_capture.hpp"
 #endif
-#ifdef HAVE_json
+#include "report/read/counters/read_counters.hpp"
 #include "report/read/json/read_report.hpp"
-#endif
 #include "report/read/kineto/read_kineto.hpp"
 #include "report/read/nsys/read_nsys.hpp"
 
@@ -18,43 +17,54 @@ namespace tcwatch {
 namespace {
 
 // For the formats that are read whole.
-[[maybe_unused]] constexpr std::size_t kMaxWholeBytes = std::size_t{1} << 30;
+constexpr std::size_t kMaxWholeBytes = std::size_t{1} << 30;
 
 struct Format {
-  bool (*recognise)(std::string_view head);
+  bool (*recognise)(std::string_view head, const InputOptions&);
   Content (*read)(InputStream&, const InputOptions&);
 };
 
-[[maybe_unused]] Content recording(Run run) {
+template <bool (*kRecognise)(std::string_view)>
+bool by_head(std::string_view head, const InputOptions& /*options*/) {
+  return kRecognise(head);
+}
+
+Content recording(Run run, const InputStream& input) {
+  for (Source& source : run.sources) source.complete = source.complete && !input.ended_early();
   Content content;
   static_cast<Run&>(content.report) = std::move(run);
   return content;
 }
 
 // Tools that sort keys move the version behind the operations.
-[[maybe_unused]] bool is_report(std::string_view head) {
+bool is_report(std::string_view head) {
   return trim(head).starts_with('{') && !contains(head, "\"traceEvents\"") &&
          (contains(head, "\"schema_version\"") || contains(head, "\"compute_capability\"") ||
           contains(head, "\"findings\""));
 }
 
 // The first that recognises a file reads it.
-const std::vector<Format> kFormats = {
+constexpr std::array kFormats = std::to_array<Format>({
 #ifdef HAVE_capture
-    {is_capture,
+    {by_head<is_capture>,
      [](InputStream& input, const InputOptions&) {
-       return recording(read_capture(input.read_all(kMaxWholeBytes), input.path()));
+       return recording(read_capture(input.read_all(kMaxWholeBytes), input.path()), input);
      }},
 #endif
-#ifdef HAVE_json
-    {is_report,
+    {by_head<is_report>,
      [](InputStream& input, const InputOptions&) {
        return Content{read_report(input.read_all(kMaxWholeBytes), input.path()), true};
      }},
-#endif
-    {may_be_kineto, [](InputStream& input, const InputOptions&) { return recording(read_kineto(input)); }},
-    {is_sqlite, [](InputStream& input, const InputOptions&) { return recording(read_nsys(input)); }},
-};
+    {by_head<may_be_kineto>,
+     [](InputStream& input, const InputOptions&) { return recording(read_kineto(input), input); }},
+    {by_head<is_sqlite>,
+     [](InputStream& input, const InputOptions&) { return recording(read_nsys(input), input); }},
+    {[](std::string_view head, const InputOptions& options) { return is_counter_log(head, options.columns); },
+     [](InputStream& input, const InputOptions& options) {
+       return recording(read_counter_log(input.read_all(kMaxWholeBytes), input.path(), options.columns),
+                        input);
+     }},
+});
 
 // NVIDIA's own formats are not documented, but its tools convert them.
 struct Convertible {
@@ -85,15 +95,16 @@ std::string shell_word(std::string_view path) {
 
 Content read_content(InputStream& input, const InputOptions& options) {
   for (const Format& format : kFormats) {
-    if (format.recognise(input.head())) return format.read(input, options);
+    if (format.recognise(input.head(), options)) return format.read(input, options);
   }
   for (const auto& [magic, extension, description, command] : kConvertibles) {
     if (!input.head().starts_with(magic) && !input.path().ends_with(extension)) continue;
     throw NotAnInput("{} is {}. Convert it, and give tcwatch the result: {} {}", input.path(), description,
                      command, shell_word(input.path()));
   }
-  if (input.ended_early())
+  if (input.ended_early()) {
     throw Error("cannot read {}: its compressed data is cut off or damaged", input.path());
+  }
   throw NotAnInput(
       "{} is {}. Record a job with `tcwatch run -- COMMAND`, torch.profiler or nsys", input.path(),
       input.head().empty() ? "empty" : "not a capture, a report, a profiler trace or a counter log");

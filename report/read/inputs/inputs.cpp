@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <map>
+#include <set>
 #include <thread>
 
 #include "base/units.hpp"
@@ -59,35 +61,40 @@ std::vector<Outcome> read_in_parallel(const std::vector<ListedFile>& files, cons
 struct Intake {
   std::vector<LoadedFile> loaded;
   std::vector<std::string> passed_over;
-  std::vector<ListedFile> unreadable;
+  std::vector<std::string> unreadable;
   std::vector<Warning> warnings;
-  std::string first_reason;  // why a file gave nothing; a damaged one comes first
+  std::set<std::size_t> fruitful_arguments;
+  std::map<std::size_t, std::string> reasons;  // by argument: why one of its files gave nothing
 
   void take(const ListedFile& file, Outcome outcome) {
     try {
       if (outcome.failure) std::rethrow_exception(outcome.failure);
       loaded.push_back({file, std::move(outcome.content)});
+      fruitful_arguments.insert(file.arguments.begin(), file.arguments.end());
     } catch (const NotAnInput& error) {
       if (file.folder.empty()) throw;
-      if (first_reason.empty()) first_reason = error.what();
+      reasons.try_emplace(file.arguments.front(), error.what());
       passed_over.push_back(file.path);
     } catch (const Error& error) {
       if (file.folder.empty()) throw;
-      if (unreadable.empty()) first_reason = error.what();
-      unreadable.push_back(file);
+      reasons[file.arguments.front()] = error.what();
+      unreadable.push_back(file.path);
       warnings.push_back({"unreadable_input", formatted("Left out: {}.", error.what())});
     }
   }
 };
 
 Intake take_in(const std::vector<std::string>& paths, const InputOptions& options) {
+  if (paths.empty()) throw Error("no input was given");
   const std::vector<ListedFile> files = list_files(paths);
   std::vector<Outcome> outcomes = read_in_parallel(files, options);
   Intake intake;
   for (std::size_t i = 0; i < files.size(); ++i) intake.take(files[i], std::move(outcomes[i]));
-  if (intake.loaded.empty()) {
-    throw Error("found no capture, report, trace or log in {}{}{}", first_few(paths),
-                intake.first_reason.empty() ? "" : ": ", intake.first_reason);
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (intake.fruitful_arguments.contains(i)) continue;
+    const std::string& reason = intake.reasons[i];
+    throw Error("found no capture, report, trace or log in {}{}{}", paths[i], reason.empty() ? "" : ": ",
+                reason);
   }
   if (!intake.passed_over.empty()) {
     intake.warnings.push_back({"skipped_files", formatted("Skipped {} with no GPU recording: {}.",
@@ -129,8 +136,7 @@ void name_missing_gpus(std::vector<LoadedFile>& files, const gpus::Gpu* given,
 Inputs read_inputs(const std::vector<std::string>& paths, const InputOptions& options) {
   const gpus::Gpu* given_gpu = options.gpu.empty() ? nullptr : &gpus::gpu_named(options.gpu);
   Intake intake = take_in(paths, options);
-  Inputs inputs;
-  for (const ListedFile& file : intake.unreadable) inputs.files.push_back(file.path);
+  Inputs inputs{.files = intake.unreadable};
   for (const auto& [file, content] : intake.loaded) {
     if (!content.is_report || file.folder.empty()) inputs.files.push_back(file.path);
   }

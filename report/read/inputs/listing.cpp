@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -40,21 +41,27 @@ class Lister {
     if ((path == "-" ? fstat(0, &status) : stat(path.c_str(), &status)) != 0) {
       throw Error("cannot read {}: {}", path, last_system_error());
     }
+    visited_folders_.clear();
     add(path, status, "");
+    ++argument_;
   }
 
   std::vector<ListedFile> files;
 
  private:
+  using Identity = std::pair<dev_t, ino_t>;
+
   void add(const std::string& path, const struct stat& status, const std::string& folder) {
-    const auto [known, is_new] = index_.try_emplace({status.st_dev, status.st_ino}, files.size());
+    const Identity identity(status.st_dev, status.st_ino);
     if (S_ISDIR(status.st_mode)) {
-      if (is_new) add_folder(path);
-    } else if (is_new) {
-      files.push_back({path, folder, static_cast<std::uint64_t>(status.st_size)});
-    } else if (folder.empty()) {
-      files[known->second].folder.clear();
+      if (visited_folders_.insert(identity).second) add_folder(path);
+      return;
     }
+    const auto [index, is_new] = index_.try_emplace(identity, files.size());
+    if (is_new) files.push_back({path, folder, static_cast<std::uint64_t>(status.st_size)});
+    ListedFile& file = files[index->second];
+    file.arguments.push_back(argument_);
+    if (folder.empty()) file.folder.clear();
   }
 
   void add_folder(const std::string& folder) {
@@ -67,7 +74,9 @@ class Lister {
     }
   }
 
-  std::map<std::pair<dev_t, ino_t>, std::size_t> index_;
+  std::map<Identity, std::size_t> index_;
+  std::set<Identity> visited_folders_;
+  std::size_t argument_ = 0;
 };
 
 }  // namespace

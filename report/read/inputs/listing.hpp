@@ -8,8 +8,9 @@ namespace tcwatch {
 
 struct ListedFile {
   std::string path;
-  std::string folder;      // in which it was found; empty for a file that the user named
-  std::uint64_t size = 0;  // 0 for a pipe
+  std::string folder;                  // in which it was found; empty for a file that the user named
+  std::uint64_t size = 0;              // 0 for a pipe
+  std::vector<std::size_t> arguments;  // the positions of the paths that lead to it
 };
 
 // Each file once, in the order of the arguments and by name within a folder. Hidden files are left out of
