@@ -198,6 +198,9 @@ void judge(Run& run) {
     Judgement judgement = judge_op(facts);
     cross_check(facts, judgement, run);
     op.judgement = std::move(judgement);
+    if (!op.has(Cause::no_tensor_cores)) continue;
+    // Such a GPU emulates the instructions that a kernel holds.
+    for (Kernel& kernel : op.kernels) kernel.tensor_core = false;
   }
 }
 
