@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "gpus/catalogue.hpp"
 
 namespace tcwatch {
@@ -100,6 +101,11 @@ std::string describe(const Device& device) {
   if (!device.name.empty()) return device.name;
   if (device.capability != 0) return "a GPU of capability " + gpus::capability_text(device.capability);
   return "an unrecorded GPU";
+}
+
+std::string describe(const SavingRange& saving) {
+  return formatted("{} to {} (an estimate)", duration_text(static_cast<double>(saving.low)),
+                   duration_text(static_cast<double>(saving.high)));
 }
 
 std::string describe(const Source& source) {

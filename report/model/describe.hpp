@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "report/model/run.hpp"
+#include "report/model/report.hpp"
 
 namespace tcwatch {
 
@@ -20,8 +20,9 @@ std::string main_kernel_name(const Op& op);
 // "gemm bf16 [4096, 768] @ [768, 50257]". For kind `kernel`, `kernel_name` stands in for the shape.
 std::string describe(const Op& op, Framework framework, std::string_view kernel_name = {});
 
-std::string describe(const CallSite& site);  // "model.py:88 in forward"
-std::string describe(const Device& device);  // its name, or as much as is known
-std::string describe(const Source& source);  // "rank 3", else its process or file
+std::string describe(const CallSite& site);       // "model.py:88 in forward"
+std::string describe(const Device& device);       // its name, or as much as is known
+std::string describe(const SavingRange& saving);  // "1.2 ms to 3.4 ms (an estimate)"
+std::string describe(const Source& source);       // "rank 3", else its process or file
 
 }  // namespace tcwatch

@@ -61,10 +61,7 @@ std::string in_full(const Page& page, const Finding& finding, std::size_t number
   std::string text = heading(page, finding, number, false) + page.paragraph("   ", finding.message) +
                      places(page, finding) + page.paragraph("   Fix   ", finding.fix) +
                      page.paragraph("   Risk  ", finding.risk);
-  if (const auto& saving = finding.estimated_saving_ns) {
-    text += formatted("   Gain  {} to {} (an estimate)\n", duration_text(static_cast<double>(saving->low)),
-                      duration_text(static_cast<double>(saving->high)));
-  }
+  if (finding.estimated_saving_ns) text += page.line("   Gain  ", describe(*finding.estimated_saving_ns));
   if (page.everything)
     text += page.line("   Id    ", finding.id + (finding.actionable ? "" : " (not actionable)"));
   return text;
