@@ -7,83 +7,110 @@ using Role = KernelRole;
 using Work = KernelWork;
 using Origin = KernelOrigin;
 
-// Where a family multiplies when its name has none of the marks below.
-enum class Units : std::uint8_t { undecided, tensor_cores, cuda_cores };
-
 // Marks of the instructions that a kernel was built around, in its title or its template arguments.
 constexpr std::string_view kTensorCoreMarks =
     "tensorop bstensorop sptensorop tensor_op wmma [hidqb]mma [hiqb]gmma gmma wgmma umma tcgen05 mma_atom "
     "warpgroupsize#x#x# tensor#x#x# sptensor#x#x# m#n#k# [shidcz]884* [shidcz]1688* [shidcz]16816* "
-    "[shi]16832* i8816* i8832* "
-    "i16864* [shi]161616* gz884* mma_tensor_op mma_f16 mma_sync";
-constexpr std::string_view kCudaCoreMarks = "simt ffma ffma2 dfma hfma hfma2 idp4a dp4a universal_fma";
+    "[shi]16832* i8816* i8832* i16864* [shi]161616* gz884* mma_f16 mma_sync";
+constexpr std::string_view kCudaCoreMarks = "simt ffma ffma2 dfma hfma hfma2 idp4a dp4a universal_fma thread_multiply_add";
+
+// Words for each kind of work, which say nothing of the units that do it.
+constexpr std::string_view kAttention = "attention attn fmha sdpa mha mla flash_fwd flash_bwd";
+constexpr std::string_view kConvolution = "*fprop *dgrad *wgrad conv conv#d conv#x# convolution implicit_gemm winograd [shi]#*cudnn";
+constexpr std::string_view kProduct =
+    "gemm gemm#* [shidcz]#*gemm g[cz]#gemm *gemm_kernel tinygemm matmul mat_mul mul_mat mm bmm addmm baddbmm marlin "
+    "einsum contraction sgmv bgmv lora_expand lora_shrink fused_moe_kernel";
+constexpr std::string_view kOtherLevel3 = "[sdcz]trmm trmm trmm# syrk syr2k herk herkx her2k symm hemm syhemm syherk";
+
+// What a kernel may do for matrix work, and be named after it, without multiplying.
+constexpr std::string_view kServices =
+    "^set ^get ^init ^apply ^print ^prepare ^publish ^compute ^convert ^copy ^transpose ^permute ^quantize "
+    "^reduce ^concat ^append ^matrix_to reorder repack prepack set_device metadata helper combine join merge "
+    "fixup preprocess postprocess dbias stats reverse mask_to v2_reduce emu_epilogue dot_do_o convert_dq "
+    "convert_dkv clear_dkvaccum reduce_head";
+
+// Where a family multiplies when its name has none of the marks above.
+enum class Units : std::uint8_t { undecided, tensor_cores, cuda_cores, by_first_flag };
 
 struct Family {
   std::string_view title;
   Role role;
   Work work = Work::unknown;
   Units units = Units::undecided;
+  std::string_view with = {};  // what the title must hold as well
 };
+
+using enum Units;
 
 // The first row that matches decides, so a row stands above those whose words it may also hold.
 constexpr Family kFamilies[] = {
     // Generated code is named after the operators around it, whatever it does itself.
-    {"^triton_poi ^triton_red ^triton_per ^triton_for ^triton_spl ^triton_unk_fused", Role::other},
-    {"^nccl* ^nvfuser_pointwise ^nvfuser_reduction ^nvfuser_inner ^nvfuser_outer ^nvfuser_transpose",
-     Role::other},
-    {"^kernel$ ^kernel2$ ^device_kernel$ ^triton$ ^triton_#d* ^main_kernel$ ^kernel_kernel$", Role::unknown},
-
-    // Helpers.
-    {"nchw_to_nhwc nhwc_to_nchw nchw2nhwc nhwc2nchw nchw_to_folded nhwc_to_folded folded_nhwc_to "
-     "folded_nchw_to "
-     "tensor_transform_generic",
-     Role::helper, Work::layout_conversion},
-    {"im2col*_kernel col2im*_kernel vol2col* col2vol vol2im im2col4d im2col_nd ^im2col ^col2im", Role::helper,
-     Work::unfolding},
-    {"split_kreduce splitk_reduce split_k_reduce splitkreduce reduce_split_k split_k_kernel "
-     "split_k_reduction "
-     "compute_offsets compute_b_offsets compute_wgrad kernel_helper_stage helper_stage "
-     "add_padding nhwc_add_padding convert_tensor scale_packed_tensor generate_winograd_tiles "
-     "winograd_forward winograd_wgrad ^fft#d ^dse ^flip_filter ^scal_kernel init_device_workspace "
-     "stream_k_fixup",
-     Role::helper},
-    {"splitkv_combine fwd_combine bwd_dot_do_o bwd_convert_dq bwd_convert_dkv bwd_clear_dkvaccum "
-     "bwd_preprocess "
-     "bwd_postprocess merge_states merge_attn_states compute_dot_do_o convert_dq_to_16bits fmha_reduce "
-     "attn_combine "
-     "prepare_varlen",
-     Role::helper, Work::attention},
+    {"^triton_poi ^triton_red ^triton_per ^triton_for ^triton_spl ^nccl*", Role::other},
+    {"^triton_tem", Role::matrix, Work::attention, undecided, kAttention},
+    {"^triton_tem", Role::matrix, Work::conv, undecided, kConvolution},
+    {"^triton_tem", Role::matrix, Work::gemm},
     {"reshape_and_cache transform_bias_rescale_qkv elementwise_kernel", Role::other},
 
-    // Attention.
-    {"flash_fwd flash_bwd flash_attn_fwd flash_attn_bwd fmha_cutlass ^fmha_sm#* ^fmha_v2 fmha_fprop "
-     "fmha_dgrad "
-     "sdpa_sm# flash_fprop flash_bprop prefill_with kernel_mha",
-     Role::matrix, Work::attention, Units::tensor_cores},
-    {"decode_with flash_attn_vec flash_attn_tile paged_attention_v# masked_multihead_attention", Role::matrix,
-     Work::attention, Units::cuda_cores},
-    {"attention attn fmha sdpa mha mla", Role::matrix, Work::attention},
+    // These helpers carry their parent's whole name.
+    {"execute_split_k execute_helper kernel_split_k$ split_k_kernel segment_k_reduction", Role::helper},
 
-    // Convolutions and recurrent networks.
-    {"depthwise* conv#d_c1_k1 convolve#d_c1_k1 [dw]grad#d_c1_k1", Role::matrix, Work::depthwise,
-     Units::cuda_cores},
-    {"[shi]cudnn convolve dgrad_engine dgrad#d wgrad_alg# wgrad#d conv#d_grouped_direct", Role::matrix,
-     Work::conv, Units::cuda_cores},
-    {"*fprop *dgrad *wgrad conv conv#d convolution implicit_gemm winograd [shi]#cudnn", Role::matrix,
-     Work::conv},
-    {"rnn_block_persist lstm_block_persist gru_block_persist rnn_persist", Role::matrix, Work::rnn},
+    // NVIDIA's generated names, whose options can hold any word.
+    {"[shi]cudnn", Role::matrix, Work::conv, cuda_cores},
+    {"[shi]#*cudnn [shidcz]#*fprop [shidcz]#*grad xmma_fprop xmma_dgrad xmma_wgrad", Role::matrix, Work::conv},
+    {"[shidcz]#*gemm g[cz]#gemm xmma_gemm", Role::matrix, Work::gemm},
+    {"^nvjet", Role::matrix, Work::gemm, tensor_cores},
+    {"^bmm ^gemm", Role::matrix, Work::gemm, tensor_cores, "cga#x#x#"},
+    {"^fmha_sm#* ^fmha_v2 sdpa_sm#", Role::matrix, Work::attention, tensor_cores},
 
-    // Products of matrices and vectors.
-    {"gemv* [sdczh]gemv* gemmk1 mul_mat_vec matvec mmvq ^dot_kernel", Role::matrix, Work::gemv,
-     Units::cuda_cores},
-    {"^nvjet marlin machete ^bmm_*e#m# ^bmm_bfloat16 ^bmm_mx deep_gemm", Role::matrix, Work::gemm,
-     Units::tensor_cores},
-    {"[sdczhi]gemm g[cz]gemm [cz]gemm3m gemm_sn", Role::matrix, Work::gemm, Units::cuda_cores},
-    {"gemm gemm#* [shidcz]#*gemm g[cz]#gemm matmul mat_mul mul_mat mm bmm addmm baddbmm fused_moe "
-     "^triton_tem",
-     Role::matrix, Work::gemm},
+    // Other helpers.
+    {"nchw_to_nhwc* nhwc_to_nchw* ^nchw2nhwc ^nhwc2nchw nchw_to_folded nhwc_to_folded folded_nhwc_to folded_nchw_to tensor_transform_generic", Role::helper, Work::layout_conversion},
+    {"^im2col* ^col2im* ^vol2col* ^col2vol ^vol2im im2col*_kernel col2im*_kernel", Role::helper, Work::unfolding},
+    {"split_kreduce splitk_reduce split_k_reduce reduce_split_k split_k_reduction ^global_kernel ^scal_kernel "
+     "transpose_read_write unfused_epilogue ^complex_epilogue batched_ptrs ^max_scale_pack", Role::helper},
+    {"compute_offsets compute_b_offsets helper_stage add_padding convert_tensor scale_packed_tensor "
+     "init_device_workspace generate_winograd winograd_forward winograd_wgrad ^fft#d ^vector_fft ^regular_fft "
+     "^region_transform ^flip_filter", Role::helper},
+    {"element_wise_[fb]p* elem_wise_rn rnn_handle rnn_skip rnn_input rnn_output persist_rnn_add", Role::helper, Work::rnn},
+    {"merge_states contract_dbias convert_dq dot_do_o qkv_tma_setup", Role::helper, Work::attention},
+    {kServices, Role::helper, Work::attention, undecided, kAttention},
+    {kServices, Role::helper, Work::unknown, undecided, kConvolution},
+    {kServices, Role::helper, Work::unknown, undecided, kProduct},
+    {kServices, Role::helper, Work::unknown, undecided, kTensorCoreMarks},
+    {"gemv_array", Role::helper},
+
+    // Attention. The memory-efficient kernels have no TF32 to use before Ampere.
+    {"fmha_cutlass", Role::matrix, Work::attention, cuda_cores, "sm50"},
+    {"fmha_cutlass_[fb]_f32", Role::matrix, Work::attention, cuda_cores, "sm70 sm75"},
+    {"decode_with", Role::matrix, Work::attention, undecided, "mla"},
+    {"decode_with flash_attn_vec flash_attn_ext_vec flash_attn_tile paged_attention_v# masked_multihead_attention", Role::matrix, Work::attention, cuda_cores},
+    {"flash_fwd flash_bwd flash_attn_fwd flash_attn_bwd flash_attn_ext_f16 fmha_cutlass fmha_fprop fmha_dgrad "
+     "flash_fprop flash_bprop prefill_with mla_paged_attention ^kernel_mha ^matmul_dq attention_*ward_sm#", Role::matrix, Work::attention, tensor_cores},
+    {kAttention, Role::matrix, Work::attention},
+
+    // Convolutions.
+    {"depthwise* *#d_c1_k1 causal_conv1d ssm_conv conv#d_dw", Role::matrix, Work::depthwise, cuda_cores},
+    {"first_layer ^dgrad_#d ^dgrad_#x#_stride", Role::matrix, Work::conv, tensor_cores},
+    {"convolve dgrad_engine [dw]grad_alg# [dw]grad#d grouped_direct convolution_sm5x kernel_dgrad_#d pointwise_mult_and_sum", Role::matrix, Work::conv, cuda_cores},
+    {kConvolution, Role::matrix, Work::conv},
+
+    // cuDNN's recurrent kernels.
+    {"^rnn_persist", Role::matrix, Work::rnn, by_first_flag},
+    {"^rnn_block_persist", Role::matrix, Work::rnn, cuda_cores},
+    {"^ampere_lstm ^hopper_lstm", Role::matrix, Work::rnn, tensor_cores},
+
+    // Products.
+    {"gemv* [sdczh]gemv* gemmk1 mul_mat_vec *matvec mmvq ^dot_kernel ^kgemm_4bit_inference ^symv ^syhemv* ^gbmv ^trmv", Role::matrix, Work::gemv, cuda_cores},
+    {"marlin machete deep_gemm ^mul_mat_f$ ^sm#_fp8_gemm_1d#d ^sm#_bf16_gemm_impl", Role::matrix, Work::gemm, tensor_cores},
+    {"[sdczhi]gemm [sdcz]gemm#x# g[cz]gemm [cz]gemm3m gemm_sn gemm_kernel#x# batch_gemm_kernel int8pack_mm", Role::matrix, Work::gemm, cuda_cores},
+    {kOtherLevel3, Role::matrix, Work::gemm, cuda_cores},
+    {kProduct, Role::matrix, Work::gemm},
+    {kTensorCoreMarks, Role::matrix},
 
     {"softmax soft_max", Role::other, Work::softmax},
+
+    // Names that hide what they do, and that matrix kernels are known to have.
+    {"^kernel$ ^kernel2$ ^device_kernel$ ^main_kernel$ ^kernel_kernel$ ^triton$ ^triton_#d* ^triton_unk ^fwd_kernel "
+     "^bwd_kernel ^chunk_scan ^chunk_state ^chunk_fwd ^chunk_bwd ^nvfuser_none mma mlp ffn", Role::unknown},
 };
 
 struct Maker {
@@ -95,16 +122,16 @@ constexpr Maker kMakers[] = {
     {"^triton", Origin::triton},
     {"^nccl*", Origin::nccl},
     {"flashinfer", Origin::flashinfer},
-    {"tensorrt_llm trtllm ^fmha_sm#* ^fmha_v2 ^bmm_*e#m# ^bmm_bfloat16 ^bmm_mx", Origin::tensorrt_llm},
-    {"cudnn [shi]cudnn [shi]#cudnn convolve implicit_gemm dgrad_engine wgrad_alg#", Origin::cudnn},
+    {"cudnn [shi]cudnn [shi]#*cudnn convolve xmma_fprop xmma_dgrad xmma_wgrad ^dgrad_engine ^[dw]grad_alg# "
+     "^rnn_persist ^rnn_block_persist ^ampere_lstm", Origin::cudnn},
+    {"cublas cublaslt ^nvjet xmma_gemm ^magma gemvx ^gemv2 ^gemv_nsp ^gemmk1 ^gemm_sn ^[sdcz]gemm_largek "
+     "^gemm_kernel#x# ^batch_gemm_kernel* split_kreduce ^maxwell ^volta ^turing ^ampere ^sm#_xmma", Origin::cublas},
+    {"tensorrt_llm trtllm ^fmha_sm#* ^fmha_v2 cga#x#x#", Origin::tensorrt_llm},
     {"fmha_cutlass", Origin::efficient_attention},
     {"^mul_mat ^flash_attn_ext ^flash_attn_vec ^flash_attn_tile ^dequantize_mul_mat", Origin::ggml},
     {"flash_fwd flash_bwd flash_attn_fwd flash_attn_bwd", Origin::flash_attention},
-    {"cublas cublaslt ^nvjet xmma_gemm ^magma ^gemv* ^gemmk1 ^gemm_sn split_kreduce ^maxwell ^volta ^turing "
-     "^ampere",
-     Origin::cublas},
     {"cutlass cutlass3x", Origin::cutlass},
-    {"^at_native ^at_cuda", Origin::pytorch},
+    {"^at$ ^at_native ^at_cuda", Origin::pytorch},
 };
 
 Origin origin_of(const NameWords& words) {
@@ -119,16 +146,20 @@ std::optional<bool> uses_tensor_cores(const NameWords& words, Units otherwise) {
     if (part->has(kTensorCoreMarks)) return true;
     if (part->has(kCudaCoreMarks)) return false;
   }
-  if (otherwise == Units::undecided) return std::nullopt;
-  return otherwise == Units::tensor_cores;
+  if (otherwise == tensor_cores || otherwise == cuda_cores) return otherwise == tensor_cores;
+  for (std::size_t index = 0; otherwise == by_first_flag && index < words.arguments.size(); ++index) {
+    if (words.arguments.matches_at(index, "true false")) return words.arguments[index] == "true";
+  }
+  return std::nullopt;
 }
 
 Family family_of(const NameWords& words) {
   if (words.title.size() == 0) return {.role = Role::unknown};
   for (const Family& family : kFamilies) {
-    if (words.title.has(family.title)) return family;
+    if (words.title.has(family.title) && (family.with.empty() || words.title.has(family.with))) return family;
   }
-  return {.role = words.title.has(kTensorCoreMarks) ? Role::matrix : Role::other};
+  // Helpers share their template arguments with the kernels that multiply.
+  return {.role = words.arguments.has(kTensorCoreMarks) ? Role::unknown : Role::other};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -16,28 +17,33 @@ namespace {
 // What decides comes early, and the longest names met are a third of this.
 constexpr std::size_t kLongestName = 32'768;
 
-// Functions that only run the class that they are given.
+// Functions that only run the class that they are given, and classes that only guard another.
 constexpr std::string_view kWrappers = "^kernel$ ^kernel2$ ^device_kernel$ ^kernel_entry$";
+constexpr std::string_view kGuards = "^enable";
 
-bool is_wrapper(const names::Symbol& symbol) {
-  if (symbol.path.empty() || symbol.subject.empty()) return false;
-  names::Words function;
-  function.append(std::span(symbol.path).last(1));
-  return function.has(kWrappers);
+bool is_named(const names::Path& path, std::string_view patterns) {
+  names::Words words;
+  words.append(std::span(path).last(1));
+  return words.has(patterns);
+}
+
+// Null unless the function is a wrapper.
+const names::Path* wrapped_class(const names::Symbol& symbol) {
+  if (symbol.path.empty() || symbol.subjects.empty() || !is_named(symbol.path, kWrappers)) return nullptr;
+  if (is_named(symbol.subjects[0], "^int$ ^long$ ^float$ ^double$ ^half$ ^true$ ^false$")) return nullptr;
+  return &*std::find_if_not(symbol.subjects.begin(), symbol.subjects.end() - 1, [](const names::Path& path) { return is_named(path, kGuards); });
 }
 
 names::NameWords words_of(const names::Symbol& symbol) {
   names::NameWords words;
   if (symbol.path.empty()) return words;
-  const std::span path(symbol.path);
-  words.scope.append(path.first(path.size() - 1));
+  const auto scope = std::span(symbol.path).first(symbol.path.size() - 1);
+  words.scope.append(scope);
   words.arguments.append(symbol.arguments);
-  if (is_wrapper(symbol)) {
-    words.title.append(symbol.subject);
-  } else {
-    // `gemvx::kernel` is named by its namespace.
-    words.title.append(path.last(path.back() == "kernel" && path.size() > 1 ? 2 : 1));
-  }
+  const names::Path* wrapped = wrapped_class(symbol);
+  words.title.append(wrapped != nullptr ? std::span(*wrapped) : std::span(symbol.path).last(1));
+  // `gemvx::kernel` is named by its namespace, which a mangled name does not repeat in the arguments.
+  if (symbol.path.back() == "kernel") words.title.append(scope);
   return words;
 }
 
@@ -63,17 +69,17 @@ std::string demangled(std::string_view name) {
 }
 
 std::string short_kernel_name(std::string_view name, std::size_t limit) {
-  const names::Symbol symbol = names::read_symbol(name.substr(0, kLongestName));
-  if (is_wrapper(symbol)) return shortened(qualified(symbol.subject), limit);
-  const std::string plain = demangled(name);
+  const std::string plain = demangled(name.substr(0, kLongestName));
+  const names::Symbol symbol = names::read_symbol(plain);
   if (symbol.path.empty()) return shortened(plain, limit);
-  const std::string_view function = names::declarator_of(plain).function;
-  const bool is_cpp = names::is_mangled(name) || contains(function, "::");
-  std::string text = is_cpp ? qualified(symbol.path) : std::string(function);
-  if (text.size() > limit) text = symbol.path.back();
-  if (const std::string_view arguments = names::declarator_of(plain).arguments; !arguments.empty()) {
-    text.append("<").append(arguments).append(">");
-  }
+  const names::Path* wrapped = wrapped_class(symbol);
+  const names::Path& path = wrapped != nullptr ? *wrapped : symbol.path;
+  const auto [function, arguments] = names::declarator_of(plain);
+  // A name that is no C++, such as `fusion.12`, stays as it is.
+  const bool is_cpp = wrapped != nullptr || names::is_mangled(plain) || contains(function, "::");
+  std::string text = is_cpp ? qualified(path) : std::string(function);
+  if (is_cpp && text.size() > limit) text = path.back();
+  if (wrapped == nullptr && !arguments.empty()) text.append("<").append(arguments).append(">");
   return shortened(text, limit);
 }
 

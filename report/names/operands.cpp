@@ -19,7 +19,7 @@ struct Spelling {
 constexpr Spelling<DataType> kTypeWords[] = {
     {"bf16 bfloat16 b_float16", bf16},
     {"f16 fp16 half half2 float16", fp16},
-    {"e4m3 e4m3fn fp8 float_e4m3", fp8_e4m3},
+    {"e4m3 e4m3fn f8 fp8 float_e4m3", fp8_e4m3},
     {"e5m2 float_e5m2", fp8_e5m2},
     {"e2m3 float_e2m3", fp6_e2m3},
     {"e3m2 float_e3m2", fp6_e3m2},
@@ -28,6 +28,7 @@ constexpr Spelling<DataType> kTypeWords[] = {
     {"cf64 double2 complex_double", complex128},
     {"f32 fp32 tf32 float tfloat32", fp32},
     {"f64 fp64 double", fp64},
+    {"ci8", complex_int8},
     {"i8 s8 int8", int8},
     {"u8 uint8", uint8},
     {"i32 s32 int32", int32},
@@ -90,6 +91,14 @@ bool read_nvjet_types(const Words& title, KernelName& name) {
   return true;
 }
 
+// TensorRT-LLM's `bmm_Bfloat16_MxE2m1MxE4m3_...`: the output, then the inputs.
+bool read_generated_types(const Words& title, KernelName& name) {
+  if (!title.has("cga#x#x#")) return false;
+  name.output = first_type(title);
+  name.input = first_type(title, title[1] == "mx" ? 3 : 2);
+  return true;
+}
+
 // `xmma_gemm_bf16f32_...`: the first word of two types holds the input and the output.
 bool read_paired_types(const Words& title, KernelName& name) {
   const auto index = title.find("*f#*f# *f#i# i#*f# i#i# e#m#*f# e#m#e#m#");
@@ -141,7 +150,7 @@ int generation_of(const NameWords& words) {
 
 void read_operands(const NameWords& words, KernelName& name) {
   const Words& title = words.title;
-  if (!read_nvjet_types(title, name) && !read_paired_types(title, name) && !read_blas_types(words, name)) {
+  if (!read_nvjet_types(title, name) && !read_paired_types(title, name) && !read_blas_types(words, name) && !read_generated_types(title, name)) {
     name.input = first_type(title);
     if (name.input == unknown) name.input = first_type(words.arguments);
   }

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "base/text.hpp"
 #include "report/names/words.hpp"
 
 namespace tcwatch::names {
 namespace {
+
+constexpr std::size_t kMaxSubjects = 4;
 
 // As the GNU demangler, Nsight Systems and Nsight Compute spell it.
 constexpr std::string_view kAnonymousNamespaces[] = {"(anonymous namespace)::", "<unnamed>::", "unnamed>::"};
@@ -35,7 +38,11 @@ std::vector<std::string_view> identifiers_in(std::string_view text) {
     std::size_t length = anonymous_namespace_length(text);
     if (length == 0) {
       length = std::ranges::find_if_not(text, is_identifier_character) - text.begin();
-      if (length > 0 && !is_digit(text[0])) identifiers.push_back(text.substr(0, length));
+      if (text.starts_with("bool)")) {
+        identifiers.emplace_back(text.starts_with("bool)0") ? "false" : "true");
+      } else if (length > 0 && !is_digit(text[0])) {
+        identifiers.push_back(text.substr(0, length));
+      }
     }
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
@@ -43,11 +50,13 @@ std::vector<std::string_view> identifiers_in(std::string_view text) {
 }
 
 Symbol read_plain(std::string_view name) {
-  const Declarator declarator = declarator_of(name);
-  const std::string_view first = declarator.arguments.substr(0, declarator.arguments.find(','));
-  return {.path = identifiers_in(declarator.function),
-          .arguments = identifiers_in(declarator.arguments),
-          .subject = identifiers_in(declarator_of(first).function)};
+  Declarator declarator = declarator_of(name);
+  Symbol symbol{.path = identifiers_in(declarator.function), .arguments = identifiers_in(declarator.arguments)};
+  while (!declarator.arguments.empty() && symbol.subjects.size() < kMaxSubjects) {
+    declarator = declarator_of(declarator.arguments.substr(0, declarator.arguments.find(',')));
+    if (Path path = identifiers_in(declarator.function); !path.empty()) symbol.subjects.push_back(std::move(path));
+  }
+  return symbol;
 }
 
 // Walks the Itanium mangling just far enough to tell identifiers from numbers and to follow the nesting.
@@ -73,13 +82,19 @@ class MangledReader {
   void read_arguments() {
     do {
       if (is_digit(rest_[0]) && !in_literal_value()) {
-        if (add_identifier(symbol_.arguments) && in_subject_)
-          symbol_.subject.push_back(symbol_.arguments.back());
-        in_subject_ = in_subject_ && open_.ends_with('N');
+        if (add_identifier(symbol_.arguments) && in_subject_) subject_.push_back(symbol_.arguments.back());
+        if (!open_.ends_with('N')) end_subject(rest_.starts_with('I'));
       } else {
         read_code();
       }
     } while (!rest_.empty() && !open_.empty());
+    end_subject(false);
+  }
+
+  // The chain goes on only into the template arguments of the subject that has just ended.
+  void end_subject(bool arguments_follow) {
+    if (!subject_.empty()) symbol_.subjects.push_back(std::exchange(subject_, {}));
+    in_subject_ = in_subject_ && arguments_follow && symbol_.subjects.size() < kMaxSubjects;
   }
 
   // A literal is `L`, a type, a value and `E`.
@@ -89,17 +104,18 @@ class MangledReader {
     const char code = rest_[0];
     rest_.remove_prefix(1);
     if (contains("INLJXF", {&code, 1})) {
-      in_subject_ = in_subject_ && (open_.empty() || code == 'N');
+      if (code != 'N') end_subject(code == 'I');
       open_ += code;
     } else if (code == 'E') {
       open_.pop_back();
-      in_subject_ = false;
+      end_subject(false);
     } else if (code == 'S' || code == 'T' || code == 'A') {
       skip_reference();
     } else if (code == 'D') {
       rest_.remove_prefix(std::min<std::size_t>(1, rest_.size()));
     } else if (is_lower(code)) {
-      in_subject_ = false;
+      end_subject(false);
+      if (code == 'b' && previous_ == 'L') symbol_.arguments.emplace_back(rest_.starts_with('0') ? "false" : "true");
       if (code == 'f') symbol_.arguments.emplace_back("float");
       if (code == 'd') symbol_.arguments.emplace_back("double");
     }
@@ -128,6 +144,7 @@ class MangledReader {
 
   std::string_view rest_;
   Symbol symbol_;
+  Path subject_;
   std::string open_;  // the codes whose `E` is still to come
   char previous_ = '\0';
   bool nested_ = false;

@@ -6,11 +6,13 @@
 
 namespace tcwatch::names {
 
+using Path = std::vector<std::string_view>;  // namespaces, then a function or a class
+
 // The views point into the name. Parameter types are left out: they say nothing that the rest does not.
 struct Symbol {
-  std::vector<std::string_view> path;       // namespaces, then the function
-  std::vector<std::string_view> arguments;  // all that its template arguments hold, in order
-  std::vector<std::string_view> subject;    // the path of its first template argument
+  Path path;
+  std::vector<std::string_view> arguments;  // all that its template arguments hold, in order; flags as words
+  std::vector<Path> subjects;               // its first template argument, the first argument of that, and so on
 };
 
 // Reads mangled names itself, since the C++ runtime refuses those that are long or cut short.
