@@ -3,6 +3,9 @@ add_executable(tcwatch ${sources})
 target_link_libraries(tcwatch PRIVATE tcwatch_analysis tcwatch_read_inputs dep::cli11 Threads::Threads)
 # Parsing arguments takes no time, and optimising CLI11 takes a lot.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
+file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS
+                            TCWATCH_INSTALLED_LIBRARIES="${libraries}")
 install(TARGETS tcwatch)
 
 # Each command is a subfolder, whose CMakeLists.txt calls this with the libraries that it needs.

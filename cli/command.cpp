@@ -15,6 +15,33 @@ std::vector<Command>& registry() {
 
 }  // namespace
 
+const Option kHelp{"--help", Arity::flag, "", "Print this help", {}, "-h"};
+
+const std::vector<Option>& global_options() {
+  static const std::vector<Option> all{
+      {"--print-preload", Arity::flag, "", "Print the path of libtcwatch.so, for LD_PRELOAD"},
+      {"--version", Arity::flag, "", "Print the version"},
+      kHelp,
+  };
+  return all;
+}
+
+std::string Option::value_text() const {
+  return choices.empty() ? std::string(value_name) : join({choices.begin(), choices.end()}, "|");
+}
+
+std::string Command::synopsis() const {
+  std::string text = formatted("tcwatch {}", name);
+  if (!std::ranges::all_of(options, &Option::is_positional)) text += " [OPTIONS]";
+  for (const Option& option : options) {
+    if (!option.is_positional()) continue;
+    const std::string word = formatted("{}{}", option.name, option.arity == Arity::one ? "" : "...");
+    text += formatted(" {}{}", option.arity == Arity::rest ? "-- " : "",
+                      option.optional ? '[' + word + ']' : word);
+  }
+  return text;
+}
+
 void Arguments::set(std::string_view name, std::vector<std::string> values) {
   values_[std::string(name)] = std::move(values);
 }

@@ -22,7 +22,17 @@ struct Option {
   std::vector<std::string_view> choices;  // the first is the default
   std::string_view short_name;            // "-o"
   bool optional = false;                  // for a positional argument
+
+  bool is_positional() const { return !name.starts_with('-'); }
+  std::string value_text() const;  // "FILE", or "text|json"
 };
+
+inline constexpr std::string_view kPurpose =
+    "Find the matrix operations that missed Tensor Cores: why, at what cost, and what to change";
+extern const Option kHelp;
+
+// Those that stand in place of a command.
+const std::vector<Option>& global_options();
 
 // What the user gave, by Option::name.
 class Arguments {
@@ -45,6 +55,8 @@ struct Command {
   std::vector<std::string_view> examples;
   std::vector<Option> options;
   int (*run)(const Arguments&);  // returns the exit code, or throws Error for kBadInput
+
+  std::string synopsis() const;  // "tcwatch report [OPTIONS] INPUT..."
 };
 
 const std::vector<Command>& commands();
