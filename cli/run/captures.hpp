@@ -1,0 +1,30 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "report/model/run.hpp"
+
+namespace tcwatch::cli {
+
+// The captures and NVML samples that one run leaves in a folder, which may also hold those of other runs.
+class Captures {
+ public:
+  Captures(std::string folder, std::string run_id);
+
+  // They may still be growing. `problems` gets a warning for each that cannot be read.
+  std::vector<Run> read(std::vector<Warning>& problems);
+
+  // Spares reading what the folder holds now.
+  void skip_existing();
+
+ private:
+  std::vector<std::string> paths() const;
+
+  std::string folder_;
+  std::string run_id_;
+  std::set<std::string> foreign_;
+};
+
+}  // namespace tcwatch::cli

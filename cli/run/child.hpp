@@ -1,0 +1,47 @@
+// Runs a command as if tcwatch were not between it and the shell.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <csignal>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tcwatch::cli {
+
+struct Ending {
+  int code = 0;
+  int signal = 0;       // that killed it, or 0
+  bool started = true;  // false if the command could not be executed, which has been said
+};
+
+std::string describe(const Ending& ending);  // "exited with code 3"
+
+// Dies of the same signal, or returns the exit code.
+int end_like(const Ending& ending);
+
+class Child {
+ public:
+  // `prepare` runs in the new process, before the command. It may throw Error.
+  Child(std::vector<std::string> command, const std::function<void()>& prepare);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  // Passes signals on while it waits. Empty if the command still runs.
+  std::optional<Ending> wait_for(std::chrono::milliseconds patience);
+
+  // Ends the command and its descendants: politely, and by force after `grace`.
+  void stop(std::chrono::milliseconds grace);
+
+ private:
+  pid_t pid_ = -1;
+  bool started_ = true;
+  sigset_t awaited_{};
+  sigset_t previous_mask_{};
+};
+
+}  // namespace tcwatch::cli

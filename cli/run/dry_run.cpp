@@ -1,0 +1,132 @@
+#include "cli/run/dry_run.hpp"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "cli/installation.hpp"
+#include "dryrun/guard/kernel/landlock.hpp"
+
+namespace tcwatch::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMostFilesShown = 20;
+
+// These hold winners chosen on timings and code built for the described GPU, so they stay private even
+// under an allowed folder. Other caches are read where they are, and their writes are diverted.
+constexpr std::array kCacheFolders{"TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "PYTORCH_KERNEL_CACHE_PATH",
+                                   "CUDA_CACHE_PATH", "CUPY_CACHE_DIR"};
+constexpr std::array kRemoteCacheSwitches{
+    "TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE", "TORCHINDUCTOR_BUNDLED_AUTOTUNE_REMOTE_CACHE",
+    "TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE", "TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE",
+    "TORCH_DYNAMO_AUTOMATIC_DYNAMIC_REMOTE_PGO"};
+
+DryRunOptions with_real_folders(DryRunOptions options) {
+  for (std::string& folder : options.allowed_folders) {
+    std::error_code error;
+    fs::create_directories(folder, error);
+    if (error) throw Error("--allow-write takes a folder, and cannot use '{}': {}", folder, error.message());
+    folder = fs::canonical(folder);
+  }
+  return options;
+}
+
+guard::Overlay new_overlay(const std::string& scratch, const std::vector<std::string>& allowed) {
+  if (guard::View::lay_out(scratch, allowed) != 0) {
+    throw Error("cannot write to {}: {}; set TMPDIR to a writable folder", scratch, last_system_error());
+  }
+  return guard::Overlay(scratch);
+}
+
+std::string line_for(const guard::Diverted& file, const std::string& working_folder) {
+  const bool is_near = file.path.starts_with(working_folder + '/');
+  return formatted("{}  {}", name_of(file.change),
+                   printable(is_near ? file.path.substr(working_folder.size() + 1) : file.path));
+}
+
+}  // namespace
+
+DryRun::DryRun(DryRunOptions options)
+    : options_(with_real_folders(std::move(options))),
+      supervisor_(new_overlay(scratch_.path(), options_.allowed_folders)) {
+  fs::create_directory(capture_folder());
+  if (options_.keep_scratch) scratch_.keep();
+}
+
+std::string DryRun::notice() const {
+  std::string text = formatted(
+      "dry run for {}. No real GPU is touched and nothing is computed: values are meaningless.\n"
+      "Writes, renames and deletions are diverted to a scratch folder",
+      options_.gpu->name);
+  if (!options_.allowed_folders.empty()) text += ", except under " + join(options_.allowed_folders, ", ");
+  text += ".\nNetwork side effects, such as experiment trackers and uploads, still happen.";
+  if (const std::string gap = guard::landlock_gap(); !gap.empty()) text += '\n' + gap;
+  return text;
+}
+
+std::vector<std::string> DryRun::set_up(Environment& environment, const std::string& libraries,
+                                        const std::string& shim) const {
+  const std::string folder = libraries + "/tcwatch";
+  const std::vector preloaded{shim, installed(folder + "/libcuda.so.1"),
+                              installed(folder + "/libtcwatch-guard.so")};
+  environment.set("TCWATCH_DRY_RUN", std::string(options_.gpu->id));
+  if (!options_.devices.empty()) environment.set("TCWATCH_DRY_RUN_DEVICES", options_.devices);
+  environment.set("TCWATCH_OUTPUT", capture_folder());
+  environment.prepend("LD_LIBRARY_PATH", folder);
+  environment.set("TRITON_LIBCUDA_PATH", folder);
+  environment.set(guard::kScratchVariable, scratch_.path());
+  environment.set(guard::kPreloadVariable, join(preloaded, ":"));
+  for (const char* name : kCacheFolders) {
+    const std::string cache = formatted("{}/caches/{}", scratch_.path(), to_lower(name));
+    fs::create_directories(cache);
+    environment.set(name, cache);
+  }
+  for (const char* name : kRemoteCacheSwitches) environment.set(name, "0");
+  return preloaded;
+}
+
+void DryRun::confine_this_process() const {
+  std::vector writable = options_.allowed_folders;
+  writable.push_back(scratch_.path());
+  guard::restrict_writes(writable);
+  supervisor_.submit();
+}
+
+void DryRun::deliver_captures(const std::string& output_folder, [[maybe_unused]] bool stopped) const {
+  std::error_code reported_by_the_write;
+  fs::create_directories(output_folder, reported_by_the_write);
+  for (const auto& file : fs::directory_iterator(capture_folder())) {
+    if (file.path().filename().string().starts_with('.') || !file.is_regular_file()) continue;
+    replace_file(output_folder / file.path().filename(), read_file(file.path(), SIZE_MAX));
+  }
+}
+
+std::string DryRun::diverted_files(const std::string& list_file) const {
+  std::error_code ignored;
+  const std::string working_folder = fs::current_path(ignored);
+  std::vector<std::string> lines;
+  for (const guard::Diverted& file : guard::View(scratch_.path()).diverted()) {
+    if (!contains(file.path, "/__pycache__/")) lines.push_back(line_for(file, working_folder));
+  }
+  const std::string kept = formatted("diverted copies are kept in {}/files", scratch_.path());
+  if (lines.empty()) return options_.keep_scratch ? kept : "";
+
+  const std::size_t count = lines.size();
+  if (count > kMostFilesShown) {
+    replace_file(list_file, join(lines, "\n") + '\n');
+    lines.resize(kMostFilesShown);
+    lines.push_back(formatted("and {} more, listed in {}", count - kMostFilesShown, list_file));
+  }
+  if (options_.keep_scratch) lines.push_back(kept);
+  return formatted(
+      "the dry run diverted {}; the real ones are untouched (--allow-write DIR lets writes through):\n{}",
+      counted(count, "file"), join(lines, "\n"));
+}
+
+}  // namespace tcwatch::cli

@@ -1,0 +1,48 @@
+// Sets a command up to run on the null device, with its writes diverted.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/run/environment.hpp"
+#include "cli/run/temporary_folder.hpp"
+#include "dryrun/guard/kernel/supervisor.hpp"
+#include "gpus/catalogue.hpp"
+
+namespace tcwatch::cli {
+
+struct DryRunOptions {
+  const gpus::Gpu* gpu;
+  std::string devices;  // empty for as many as the command's variables imply
+  std::vector<std::string> allowed_folders;
+  bool keep_scratch = false;
+};
+
+class DryRun {
+ public:
+  explicit DryRun(DryRunOptions options);  // throws Error
+
+  // What a user must know before it starts.
+  std::string notice() const;
+
+  // The shim writes here, so that the output folder is protected too: it may well be the project's own.
+  std::string capture_folder() const { return scratch_.path() + "/captures"; }
+
+  // Returns the libraries to preload. `libraries` is the folder that holds `shim`.
+  std::vector<std::string> set_up(Environment& environment, const std::string& libraries,
+                                  const std::string& shim) const;
+  void confine_this_process() const;
+  void supervise() { supervisor_.start(); }
+
+  // Those of a command that was `stopped` on purpose count as complete. Throws Error.
+  void deliver_captures(const std::string& output_folder, bool stopped) const;
+  // For the user; empty if there are none. A long list goes to `list_file`.
+  std::string diverted_files(const std::string& list_file) const;
+
+ private:
+  DryRunOptions options_;
+  TemporaryFolder scratch_;
+  guard::Supervisor supervisor_;
+};
+
+}  // namespace tcwatch::cli

@@ -1,0 +1,36 @@
+// Runs a command under the shim, and reads back what it recorded.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/run/child.hpp"
+#include "cli/run/dry_run.hpp"
+#include "cli/run/environment.hpp"
+#include "cli/run/stop.hpp"
+#include "report/model/run.hpp"
+
+namespace tcwatch::cli {
+
+struct Launch {
+  std::vector<std::string> command;
+  std::string output_folder;  // absolute
+  std::optional<DryRunOptions> dry_run;
+  StopRules stop;
+  Environment environment;
+  bool announce = true;  // give a dry run's notice
+};
+
+struct Outcome {
+  Ending ending;  // a command that a stop rule ended counts as a success
+  bool stopped = false;
+  std::vector<Run> runs;
+  std::vector<Warning> warnings;
+  std::string remark;  // what became of a dry run's writes
+};
+
+// Throws Error only before the command starts.
+Outcome launch(Launch job);
+
+}  // namespace tcwatch::cli

@@ -1,0 +1,122 @@
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/run/launch.hpp"
+#include "cli/terminal.hpp"
+#include "report/analysis/analyse.hpp"
+#include "report/render/json/json_report.hpp"
+#include "report/render/text/text_report.hpp"
+
+namespace tcwatch::cli {
+namespace {
+
+constexpr int kMostDevices = 64;
+
+std::optional<DryRunOptions> dry_run_options(const Arguments& arguments) {
+  if (!arguments.has("--dry-run")) {
+    for (const auto* name : {"--devices", "--allow-write", "--keep-diverted"}) {
+      if (arguments.has(name)) throw Error("{} belongs to a dry run; add --dry-run GPU", name);
+    }
+    return std::nullopt;
+  }
+  const std::string devices = arguments.text("--devices");
+  if (const auto count = parse_integer(devices).value_or(0);
+      arguments.has("--devices") && (count < 1 || count > kMostDevices)) {
+    throw Error("--devices takes a whole number from 1 to {}, not '{}'", kMostDevices, devices);
+  }
+  return DryRunOptions{&gpus::gpu_named(arguments.text("--dry-run")), devices,
+                       arguments.list("--allow-write"), arguments.has("--keep-diverted")};
+}
+
+std::string output_folder(const Arguments& arguments) {
+  const std::string folder = arguments.text("--output", variable("TCWATCH_OUTPUT"));
+  const std::string path = std::filesystem::absolute(folder.empty() ? "tcwatch-out" : folder);
+  return path.substr(0, std::max<std::size_t>(1, path.find_last_not_of('/') + 1));
+}
+
+// Also when nothing was seen, so that an earlier run's report is never taken for this one's.
+bool save(const Report& report, const std::string& folder) try {
+  std::error_code reported_by_the_write;
+  std::filesystem::create_directories(folder, reported_by_the_write);
+  replace_file(folder + "/report.json", json_report(report));
+  return true;
+} catch (const Error& error) {
+  tell(formatted("{}; choose a writable folder with -o", error.what()));
+  return false;
+}
+
+void report_on(Outcome& outcome, const std::string& folder, bool quiet) {
+  const bool saw_work = !outcome.runs.empty();
+  Report report = analyse(std::move(outcome.runs));
+  report.warnings.insert(report.warnings.end(), outcome.warnings.begin(), outcome.warnings.end());
+  const bool saved = save(report, folder);
+  if (quiet) return;
+  if (outcome.ending.signal != 0 || outcome.ending.code != 0) tell("the command " + describe(outcome.ending));
+  if (saw_work) {
+    write_all(STDERR_FILENO, '\n' + text_report(report, text_style(STDERR_FILENO)));
+    if (saved) tell(formatted("the report is in {}/report.json", folder));
+    return;
+  }
+  for (const Warning& warning : outcome.warnings) tell(warning.message);
+  if (saved) {
+    tell(
+        "no GPU work was seen: no process called cuBLAS or cuDNN, or launched a kernel.\n"
+        "If one should have, `tcwatch doctor` says what this machine has; without a GPU, add --dry-run GPU.");
+  }
+}
+
+int run(const Arguments& arguments) {
+  const std::string folder = output_folder(arguments);
+  const bool quiet = variable("TCWATCH_QUIET") == "1";
+  Outcome outcome = launch({
+      .command = arguments.list("COMMAND"),
+      .output_folder = folder,
+      .dry_run = dry_run_options(arguments),
+      .stop = {arguments.number("--stop-after-calls"), arguments.number("--stop-after-seconds"),
+               arguments.number("--stop-when-idle")},
+  });
+  try {
+    if (outcome.ending.started) report_on(outcome, folder, quiet);
+  } catch (const std::exception& error) {
+    tell(formatted("cannot report on the run: {}", error.what()));  // the exit code stays the command's
+  }
+  if (!outcome.remark.empty()) tell(outcome.remark);
+  return end_like(outcome.ending);
+}
+
+const Registration kRun({
+    .name = "run",
+    .position = 0,
+    .summary = "Run a command, and report on the GPU work of all its processes",
+    .examples = {"tcwatch run -- python train.py",
+                 "tcwatch run -o out -- torchrun --nproc-per-node 8 train.py",
+                 "tcwatch run --dry-run h100 --stop-when-idle 10 -- python train.py"},
+    .options =
+        {
+            {"--output",
+             Arity::one,
+             "DIR",
+             "Folder for the captures and report.json (default: TCWATCH_OUTPUT, or tcwatch-out)",
+             {},
+             "-o"},
+            {"--dry-run", Arity::one, "GPU", "Predict for this GPU without using one; writes are diverted"},
+            {"--devices", Arity::one, "N", "Give a dry run this many GPUs"},
+            {"--allow-write", Arity::many, "DIR", "Let a dry run really write under this folder; repeatable"},
+            {"--keep-diverted", Arity::flag, "", "Keep the scratch folder with what a dry run wrote"},
+            {"--stop-after-calls", Arity::one, "N",
+             "Stop the command after at least this many library calls"},
+            {"--stop-after-seconds", Arity::one, "SECONDS", "Stop the command after this long"},
+            {"--stop-when-idle", Arity::one, "SECONDS",
+             "Stop the command once it has only repeated known operations for this long"},
+            {"COMMAND", Arity::rest, "", "The command and its arguments, after --"},
+        },
+    .run = run,
+});
+
+}  // namespace
+}  // namespace tcwatch::cli
