@@ -19,6 +19,7 @@ from pathlib import Path
 BUILD = Path(os.environ.get("TCWATCH_BUILD", Path(__file__).resolve().parents[2] / "build"))
 LIBRARY = re.compile(r"lib(cublas|cublasLt|cudnn_\w+|torch_cuda)\.so[.\d]*")
 LONGEST_STUB = 64  # instructions
+OLDEST_ARCHITECTURE = 70  # older GPUs have no Tensor Cores, whatever a name says
 MOST_WRONG = 0.005
 LEAST_FOUND = 0.97
 
@@ -60,6 +61,7 @@ def scanned(library: Path, cache: Path) -> list[tuple[str, bool, int]]:
             for file in json.loads(scan.stdout)["files"]
             for kernel in file["kernels"]
             if kernel["tensor_core"] is not None and kernel["instruction_count"] > LONGEST_STUB
+            and int(re.sub(r"\D", "", kernel["arch"])) >= OLDEST_ARCHITECTURE
         )
         cache.mkdir(parents=True, exist_ok=True)
         saved.write_text(json.dumps([[*kernel, count] for kernel, count in counts.items()]))
@@ -81,12 +83,16 @@ def main() -> int:
 
     overall = Score()
     misses: Counter[str] = Counter()
+    undecidable = 0
     print(f"{'library':<42}{'kernels':>9}{'Tensor Core':>13}{'wrong':>9}{'found':>9}{'unknown':>9}")
     for library in libraries(arguments.paths):
         kernels = scanned(library, arguments.cache)
         score = Score()
-        for (_, holds, count), (says, *_, short) in zip(kernels, parsed([kernel[0] for kernel in kernels]), strict=True):
+        builds = {(name, holds) for name, holds, _ in kernels}
+        for (name, holds, count), (says, *_, short) in zip(kernels, parsed([kernel[0] for kernel in kernels]), strict=True):
             score.counts[holds, says] += count
+            if says == ("no" if holds else "yes") and (name, not holds) in builds:
+                undecidable += count
             if says != ("yes" if holds else "no"):
                 family = re.sub(r"\d+(x\d+)+", "#", short.partition("<")[0])
                 misses[f"code {'yes' if holds else 'no'}, name {says}: {family}"] += count
@@ -96,6 +102,8 @@ def main() -> int:
     if not overall.counts:
         sys.exit("no kernels were found")
     print(overall.row("all"))
+    wrong_count = overall.counts[True, "no"] + overall.counts[False, "yes"]
+    print(f"{undecidable:,} of the {wrong_count:,} wrong have a name that is right for another architecture.")
     for family, count in misses.most_common(arguments.misses):
         print(f"{count:>7} {family}")
     _, _, wrong, found, _ = overall.shares()

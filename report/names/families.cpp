@@ -24,8 +24,8 @@ constexpr std::string_view kOtherLevel3 = "[sdcz]trmm trmm trmm# syrk syr2k herk
 
 // What a kernel may do for matrix work, and be named after it, without multiplying.
 constexpr std::string_view kServices =
-    "^set ^get ^init ^apply ^print ^prepare ^publish ^compute ^convert ^copy ^transpose ^permute ^quantize "
-    "^reduce ^concat ^append ^matrix_to reorder repack prepack set_device metadata helper combine join merge "
+    "^set ^get ^init ^print ^prepare ^publish ^convert ^copy ^permute offsets "
+    "^concat ^append ^matrix_to reorder repack prepack set_device metadata helper combine join merge "
     "fixup preprocess postprocess dbias stats reverse mask_to v2_reduce emu_epilogue dot_do_o convert_dq "
     "convert_dkv clear_dkvaccum reduce_head";
 
@@ -76,7 +76,7 @@ constexpr Family kFamilies[] = {
     {kServices, Role::helper, Work::unknown, undecided, kConvolution},
     {kServices, Role::helper, Work::unknown, undecided, kProduct},
     {kServices, Role::helper, Work::unknown, undecided, kTensorCoreMarks},
-    {"gemv_array", Role::helper},
+    {"gemv_array ^apply_gemm_bias ^apply_batched_gemm_bias", Role::helper},
 
     // Attention. The memory-efficient kernels have no TF32 to use before Ampere.
     {"fmha_cutlass", Role::matrix, Work::attention, cuda_cores, "sm50"},
@@ -96,12 +96,12 @@ constexpr Family kFamilies[] = {
     // cuDNN's recurrent kernels.
     {"^rnn_persist", Role::matrix, Work::rnn, by_first_flag},
     {"^rnn_block_persist", Role::matrix, Work::rnn, cuda_cores},
-    {"^ampere_lstm ^hopper_lstm", Role::matrix, Work::rnn, tensor_cores},
+    {"^volta_lstm ^ampere_lstm", Role::matrix, Work::rnn, tensor_cores},
 
     // Products.
     {"gemv* [sdczh]gemv* gemmk1 mul_mat_vec *matvec mmvq ^dot_kernel ^kgemm_4bit_inference ^symv ^syhemv* ^gbmv ^trmv", Role::matrix, Work::gemv, cuda_cores},
     {"marlin machete deep_gemm ^mul_mat_f$ ^sm#_fp8_gemm_1d#d ^sm#_bf16_gemm_impl", Role::matrix, Work::gemm, tensor_cores},
-    {"[sdczhi]gemm [sdcz]gemm#x# g[cz]gemm [cz]gemm3m gemm_sn gemm_kernel#x# batch_gemm_kernel int8pack_mm", Role::matrix, Work::gemm, cuda_cores},
+    {"[sdczhi]gemm [sdcz]gemm#x# g[cz]gemm [cz]gemm3m gemm_sn gemm_kernel#x# batch_gemm_kernel gemm_kernel_nolb int8pack_mm", Role::matrix, Work::gemm, cuda_cores},
     {kOtherLevel3, Role::matrix, Work::gemm, cuda_cores},
     {kProduct, Role::matrix, Work::gemm},
     {kTensorCoreMarks, Role::matrix},
@@ -123,7 +123,7 @@ constexpr Maker kMakers[] = {
     {"^nccl*", Origin::nccl},
     {"flashinfer", Origin::flashinfer},
     {"cudnn [shi]cudnn [shi]#*cudnn convolve xmma_fprop xmma_dgrad xmma_wgrad ^dgrad_engine ^[dw]grad_alg# "
-     "^rnn_persist ^rnn_block_persist ^ampere_lstm", Origin::cudnn},
+     "^rnn_persist ^rnn_block_persist ^volta_lstm ^ampere_lstm", Origin::cudnn},
     {"cublas cublaslt ^nvjet xmma_gemm ^magma gemvx ^gemv2 ^gemv_nsp ^gemmk1 ^gemm_sn ^[sdcz]gemm_largek "
      "^gemm_kernel#x# ^batch_gemm_kernel* split_kreduce ^maxwell ^volta ^turing ^ampere ^sm#_xmma", Origin::cublas},
     {"tensorrt_llm trtllm ^fmha_sm#* ^fmha_v2 cga#x#x#", Origin::tensorrt_llm},
@@ -159,7 +159,7 @@ Family family_of(const NameWords& words) {
     if (words.title.has(family.title) && (family.with.empty() || words.title.has(family.with))) return family;
   }
   // Helpers share their template arguments with the kernels that multiply.
-  return {.role = words.arguments.has(kTensorCoreMarks) ? Role::unknown : Role::other};
+  return {.role = words.arguments.has("mma_atom tiled_mma collective_mma mma_tensor_op") ? Role::unknown : Role::other};
 }
 
 }  // namespace
