@@ -1,0 +1,20 @@
+// For files that must not see NVIDIA's declarations, as they define functions without naming their
+// parameters.
+#pragma once
+
+#define TCWATCH_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace tcwatch::dryrun {
+
+// Each names the call to the user, and returns its library's code for "not supported".
+int refuse_runtime(const char* call);
+int refuse_driver(const char* call);
+int refuse_cublas(const char* call);
+int refuse_cudnn(const char* call);
+int refuse_nccl(const char* call);
+
+// For calls that only compute. They fail as the real ones do on a null handle.
+int skip_cublas(const void* handle);
+int skip_cudnn(const void* handle);
+
+}  // namespace tcwatch::dryrun

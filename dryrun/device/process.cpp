@@ -1,0 +1,43 @@
+#include "dryrun/device/process.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "base/files.hpp"
+
+namespace tcwatch::dryrun {
+namespace {
+
+struct ForkSafeMutex {
+  // A child cannot unlock what its parent's thread locked, so it starts with a new mutex.
+  ForkSafeMutex() {
+    pthread_atfork([] { immortal<ForkSafeMutex>().mutex.lock(); },
+                   [] { immortal<ForkSafeMutex>().mutex.unlock(); },
+                   [] { new (&immortal<ForkSafeMutex>().mutex) std::recursive_mutex; });
+  }
+  std::recursive_mutex mutex;
+};
+
+struct Told : std::set<std::string> {};
+
+}  // namespace
+
+std::unique_lock<std::recursive_mutex> lock_device() {
+  return std::unique_lock(immortal<ForkSafeMutex>().mutex);
+}
+
+void tell(const std::string& message) {
+  const auto lock = lock_device();
+  if (immortal<Told>().insert(message).second)
+    write_all(STDERR_FILENO, "tcwatch: dry run: " + message + "\n");
+}
+
+void* real_function(const char* soname, const char* name) {
+  void* library = dlopen(soname, RTLD_NOLOAD | RTLD_LAZY);
+  return dlsym(library != nullptr ? library : RTLD_NEXT, name);
+}
+
+}  // namespace tcwatch::dryrun
