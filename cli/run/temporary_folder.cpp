@@ -25,8 +25,16 @@ TemporaryFolder::TemporaryFolder() {
 }
 
 TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  if (!kept_) fs::remove_all(path_, ignored);
+  if (kept_) return;
+  std::error_code failed;
+  fs::remove_all(path_, failed);
+  if (!failed) return;
+  // A command may leave folders that are closed even to their owner.
+  for (fs::recursive_directory_iterator next(path_, failed), end; next != end; next.increment(failed)) {
+    if (!fs::is_directory(next->symlink_status(failed))) continue;
+    fs::permissions(next->path(), fs::perms::owner_all, failed);
+  }
+  fs::remove_all(path_, failed);
 }
 
 }  // namespace tcwatch::cli
