@@ -14,14 +14,6 @@ struct Pair {
   std::int32_t second;
 };
 
-// printf, malloc, assert and the device runtime: undefined in any cubin, and never matrix work.
-bool driver_supplies(std::string_view name) {
-  constexpr std::string_view kNames[] = {"vprintf", "malloc", "free", "__assertfail"};
-  constexpr std::string_view kPrefixes[] = {"__cuda", "cudaCDP", "cudaCG", "cnp"};
-  return std::ranges::any_of(kNames, [&](auto known) { return name == known; }) ||
-         std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
-}
-
 // Its nodes are the sections, and one more that stands for every target of a function pointer.
 class CallGraph {
  public:
@@ -128,6 +120,13 @@ class CallGraph {
 };
 
 }  // namespace
+
+bool driver_supplies(std::string_view name) {
+  constexpr std::string_view kNames[] = {"vprintf", "malloc", "free", "__assertfail"};
+  constexpr std::string_view kPrefixes[] = {"__cuda", "cudaCDP", "cudaCG", "cnp"};
+  return std::ranges::any_of(kNames, [&](auto known) { return name == known; }) ||
+         std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
 
 std::vector<Reach> follow_calls(const Elf& elf, const SymbolTable& symbols,
                                 const InstructionSet& instructions) {

@@ -15,6 +15,9 @@ inline bool is_kernel(const Elf64_Sym& symbol) {
   return ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & kEntryPoint) != 0;
 }
 
+// printf, malloc, assert and the device runtime: undefined in any cubin, and never matrix work.
+bool driver_supplies(std::string_view name);
+
 // What some code can reach through calls, however deep.
 struct Reach {
   std::uint32_t families = 0;

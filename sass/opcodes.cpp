@@ -1,8 +1,9 @@
 #include "sass/opcodes.hpp"
 
+#include <algorithm>
 #include <cstring>
 
-#include "base/error.hpp"
+#include "sass/bytes.hpp"
 
 namespace tcwatch::sass {
 namespace {
@@ -14,13 +15,17 @@ constexpr std::uint32_t bit(Family family) {
   return 1U << static_cast<unsigned>(family);
 }
 constexpr std::uint32_t kFamilies = (1U << kEnumCount<Family>)-1;
+constexpr std::uint32_t kSharedOpcode = 1U << 28;
 constexpr std::uint32_t kMultiplyAdd = 1U << 29;
 constexpr std::uint32_t kSharedLoad = 1U << 30;
 
 struct Row {
   std::uint16_t sm;
   std::uint32_t trait;
-  std::array<std::uint16_t, 12> opcodes;
+  std::array<std::uint16_t, 8> opcodes;
+  // Where families share an opcode: the value of some of the instruction's bits 32 to 95.
+  std::uint64_t mask = 0;
+  std::uint64_t value = 0;
 };
 
 using enum Family;
@@ -33,6 +38,23 @@ bool predates_tensor_cores(Architecture architecture) {
   return architecture.sm >= 50 && architecture.sm <= 62;
 }
 
+std::uint16_t opcode_at(std::string_view code, std::size_t instruction) {
+  std::uint16_t low = 0;
+  std::memcpy(&low, code.data() + instruction * kInstructionBytes, sizeof low);
+  return low & 0xfff;
+}
+
+// Modifiers that no row describes still make a matrix instruction, and count as the opcode's first family.
+std::uint32_t family_by_modifiers(std::uint16_t sm, std::string_view code, std::size_t instruction) {
+  const auto modifiers = load<std::uint64_t>(code, instruction * kInstructionBytes + 4, "an instruction");
+  std::uint32_t family = 0;
+  for (const Row& row : kRows) {
+    if (row.sm != sm || std::ranges::count(row.opcodes, opcode_at(code, instruction)) == 0) continue;
+    if (family == 0 || (modifiers & row.mask) == row.value) family = row.trait;
+  }
+  return family;
+}
+
 }  // namespace
 
 std::optional<InstructionSet> InstructionSet::of(Architecture architecture) {
@@ -42,28 +64,32 @@ std::optional<InstructionSet> InstructionSet::of(Architecture architecture) {
     if (row.sm != architecture.sm) continue;
     known = true;
     for (const auto opcode : row.opcodes) {
-      if (opcode != 0) set.traits_[opcode] = row.trait;
+      if (opcode != 0) set.traits_[opcode] = row.mask != 0 ? kSharedOpcode : row.trait;
     }
   }
   return known ? std::optional(set) : std::nullopt;
 }
 
 std::uint32_t InstructionSet::traits_at(std::string_view code, std::size_t instruction) const {
-  std::uint16_t low = 0;
-  std::memcpy(&low, code.data() + instruction * kInstructionBytes, sizeof low);
-  return traits_[low % traits_.size()];
+  return traits_[opcode_at(code, instruction)];
 }
 
+// The inner loop of a tiled GEMM is little else than multiply-adds and loads from shared memory. Polynomials
+// load nothing, and reductions and normalisations mix in other work.
 bool InstructionSet::has_multiply_loop(std::string_view code) const {
-  constexpr std::size_t kWindow = 128;
-  std::size_t multiplies = 0;
-  std::size_t loads = 0;
+  constexpr std::size_t kWindow = 64;
+  constexpr int kLeastMultiplies = 24;
+  constexpr int kLeastLoads = 2;
+  constexpr int kLeastOfBoth = 52;
+  int multiplies = 0;
+  int loads = 0;
   for (std::size_t i = 0; i < code.size() / kInstructionBytes; ++i) {
     const auto entering = traits_at(code, i);
     const auto leaving = i >= kWindow ? traits_at(code, i - kWindow) : 0;
-    multiplies += (entering == kMultiplyAdd) - (leaving == kMultiplyAdd);
-    loads += (entering == kSharedLoad) - (leaving == kSharedLoad);
-    if (multiplies >= 80 && loads >= 4) return true;
+    multiplies += static_cast<int>(entering == kMultiplyAdd) - static_cast<int>(leaving == kMultiplyAdd);
+    loads += static_cast<int>(entering == kSharedLoad) - static_cast<int>(leaving == kSharedLoad);
+    if (multiplies >= kLeastMultiplies && loads >= kLeastLoads && multiplies + loads >= kLeastOfBoth)
+      return true;
   }
   return false;
 }
@@ -77,6 +103,9 @@ KernelCode InstructionSet::read(std::string_view code) const {
   const std::size_t count = code.size() / kInstructionBytes;
   std::uint32_t seen = 0;
   for (std::size_t i = 0; i < count; ++i) seen |= traits_at(code, i);
+  for (std::size_t i = 0; (seen & kSharedOpcode) != 0 && i < count; ++i) {
+    if (traits_at(code, i) == kSharedOpcode) seen |= family_by_modifiers(architecture_.sm, code, i);
+  }
   return {
       .architecture = architecture_,
       .families = seen & kFamilies,

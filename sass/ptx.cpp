@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "sass/calls.hpp"
+
 namespace tcwatch::sass {
 namespace {
 
@@ -71,20 +73,25 @@ bool is_matrix_instruction(std::string_view token) {
   return std::ranges::any_of(kPrefixes, [&](auto prefix) { return token.starts_with(prefix); });
 }
 
+enum class Holds { none, unknown, matrix };
+
+// A name that is called but never defined is a register, or another module's function.
 struct Function {
-  bool matrix_instructions = false;
-  bool listed = false;
+  bool defined = false;
+  Holds holds = Holds::none;
   std::vector<Function*> callers;
 };
 
-void mark_with_callers(Function& function) {
-  std::vector<Function*> pending{&function};
+void pass_to_callers(Function& function) {
+  std::vector<const Function*> pending{&function};
   while (!pending.empty()) {
-    Function* next = pending.back();
+    const Function* callee = pending.back();
     pending.pop_back();
-    next->matrix_instructions = true;
-    pending.insert(pending.end(), next->callers.begin(), next->callers.end());
-    next->callers.clear();
+    for (Function* caller : callee->callers) {
+      if (caller->holds >= callee->holds) continue;
+      caller->holds = callee->holds;
+      pending.push_back(caller);
+    }
   }
 }
 
@@ -101,22 +108,34 @@ std::vector<PtxKernel> ptx_kernels(std::string_view text) {
   std::unordered_map<std::string_view, Function> functions;
   std::vector<PtxKernel> kernels;
   Function* current = &functions[""];
+  PtxKernel declared;
+  bool is_kernel = false;
   Tokens tokens(text);
   for (auto token = tokens.next(); !token.empty(); token = tokens.next()) {
     if (token == ".entry" || token == ".func") {
-      const auto name = tokens.function_name();
-      current = &functions[name];
-      if (token == ".entry" && !std::exchange(current->listed, true)) kernels.push_back({name});
+      is_kernel = token == ".entry";
+      declared.name = tokens.function_name();
+    } else if (token == ".pragma") {
+      tokens.next();  // one may stand between a kernel's parameters and its body
+    } else if (token == ";") {
+      declared = {};
+    } else if (token == "{" && !declared.name.empty()) {
+      current = &functions[declared.name];
+      if (!std::exchange(current->defined, true) && is_kernel) kernels.push_back(declared);
     } else if (token == "call" || token == "call.uni") {
       functions[tokens.function_name()].callers.push_back(current);
     } else if (is_matrix_instruction(token)) {
-      current->matrix_instructions = true;
+      current->holds = Holds::matrix;
     }
   }
   for (auto& [name, function] : functions) {
-    if (function.matrix_instructions) mark_with_callers(function);
+    if (!function.defined && !driver_supplies(name)) function.holds = Holds::unknown;
+    pass_to_callers(function);
   }
-  for (auto& kernel : kernels) kernel.matrix_instructions = functions[kernel.name].matrix_instructions;
+  for (auto& kernel : kernels) {
+    const auto holds = functions[kernel.name].holds;
+    if (holds != Holds::unknown) kernel.matrix_instructions = holds == Holds::matrix;
+  }
   return kernels;
 }
 

@@ -11,8 +11,9 @@ namespace tcwatch::sass {
 
 struct PtxKernel {
   std::string_view name;
-  // Whether it, or a function that it names, holds an mma, wmma.mma, wgmma or tcgen05.mma instruction.
-  bool matrix_instructions = false;
+  // Whether it, or a function that it calls, holds an mma, wmma.mma, wgmma or tcgen05.mma instruction. Empty
+  // where it has none, and calls through a pointer or into another module.
+  std::optional<bool> matrix_instructions;
 };
 
 // Empty unless the text is PTX.

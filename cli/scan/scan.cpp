@@ -33,9 +33,8 @@ scan::Inventory inventory_of(const std::string& path, int capability) {
 
 std::string rendered(const std::vector<scan::Audit>& audits, const Arguments& arguments) {
   if (arguments.text("--format") == "json") return scan::scan_json(audits);
-  return scan::scan_text(audits, {.all_kernels = arguments.has("--all") || arguments.has("--match"),
-                                  .colour = !arguments.has("--output") && wants_colour(STDOUT_FILENO),
-                                  .width = terminal_width(STDOUT_FILENO)});
+  return scan::scan_text(audits, text_style(STDOUT_FILENO, arguments.text("--output")),
+                         arguments.has("--all") || arguments.has("--match"));
 }
 
 int run(const Arguments& arguments) {

@@ -14,21 +14,19 @@ namespace {
 using sass::Fit;
 
 constexpr std::size_t kKernelsShown = 12;
-constexpr std::string_view kBold = "1";
 
 struct FitWords {
-  std::string_view headline, colour, consequence;
+  std::string_view headline;
+  Ink ink;
+  std::string_view consequence;
 };
 constexpr EnumArray<Fit, FitWords> kFitWords{{{
-    {"native code", "1;32", ""},
-    {"older compatible code", "1;33", "runs, but cannot use instructions that are newer than its build"},
-    {"PTX to compile", "1;33", "compiled at first use, with only the instructions of the PTX's generation"},
-    {"nothing", "1;31", "a launch fails with \"no kernel image is available for execution on the device\""},
+    {"native code", Ink::green, ""},
+    {"older compatible code", Ink::yellow, "runs, but cannot use instructions that are newer than its build"},
+    {"PTX to compile", Ink::yellow,
+     "compiled at first use, with only the instructions of the PTX's generation"},
+    {"nothing", Ink::red, "a launch fails with \"no kernel image is available for execution on the device\""},
 }}};
-
-std::string painted(std::string_view text, std::string_view colour, const TextStyle& style) {
-  return style.colour ? formatted("\x1b[{}m{}\x1b[0m", colour, text) : std::string(text);
-}
 
 std::string number(std::uint64_t count) {
   const auto text = counted(count, "");
@@ -79,10 +77,9 @@ std::string share_text(Fit fit, const Outlook::Share& share) {
 std::string outlook_text(const Outlook& outlook, const TextStyle& style) {
   const auto& words = kFitWords[outlook.fit];
   const bool partly = outlook.fit != Fit::nothing && outlook.shares[Fit::nothing].tally.kernels > 0;
-  auto text =
-      formatted("\n  {} (compute capability {}) gets {}{}\n", outlook.target.name,
-                gpus::capability_text(outlook.target.capability),
-                painted(words.headline, words.colour, style), partly ? ", but not for every kernel" : "");
+  auto text = formatted("\n  {} (compute capability {}) gets {}{}\n", outlook.target.name,
+                        gpus::capability_text(outlook.target.capability),
+                        style.paint(words.ink, words.headline), partly ? ", but not for every kernel" : "");
   for (const Fit fit : kEnumValues<Fit>) {
     if (outlook.shares[fit].tally.kernels > 0) text += share_text(fit, outlook.shares[fit]);
   }
@@ -149,14 +146,13 @@ std::string builds_text(const Listed& listed) {
   return formatted("{}: {}", text, pending);
 }
 
-std::string kernels_text(const Audit& audit, const TextStyle& style) {
+std::string kernels_text(const Audit& audit, const TextStyle& style, bool all_kernels) {
   const auto kernels = listed_kernels(audit);
   if (kernels.empty()) return "\n  No kernels.\n";
-  const auto shown = style.all_kernels ? kernels.size() : std::min(kernels.size(), kKernelsShown);
+  const auto shown = all_kernels ? kernels.size() : std::min(kernels.size(), kKernelsShown);
   std::string text = "\n  Kernels and their matrix instructions\n";
   for (const auto& kernel : std::span(kernels).first(shown)) {
-    const auto name =
-        style.all_kernels ? demangled(kernel.name) : short_kernel_name(kernel.name, style.width - 4);
+    const auto name = all_kernels ? demangled(kernel.name) : short_kernel_name(kernel.name, style.width - 4);
     text += formatted("    {}\n      {}\n", printable(name), builds_text(kernel));
   }
   if (shown < kernels.size()) {
@@ -168,18 +164,18 @@ std::string kernels_text(const Audit& audit, const TextStyle& style) {
 
 }  // namespace
 
-std::string scan_text(std::span<const Audit> audits, const TextStyle& style) {
+std::string scan_text(std::span<const Audit> audits, const TextStyle& style, bool all_kernels) {
   std::string text;
   for (const auto& audit : audits) {
     if (!text.empty()) text += '\n';
-    text += painted(printable(audit.inventory.path), kBold, style) + '\n';
+    text += style.paint(Ink::bold, printable(audit.inventory.path)) + '\n';
     if (audit.inventory.builds.empty()) {
       text += "  No CUDA machine code or PTX.\n";
       continue;
     }
     text += architectures_text(audit);
     if (audit.outlook) text += outlook_text(*audit.outlook, style);
-    text += kernels_text(audit, style);
+    text += kernels_text(audit, style, all_kernels);
   }
   return text;
 }
