@@ -43,6 +43,17 @@ bool is_report(std::string_view head) {
           contains(head, "\"findings\""));
 }
 
+Content report_in(InputStream& input, const InputOptions& /*options*/) {
+  const std::string text = input.read_all(kMaxWholeBytes);
+  try {
+    return {read_report(text, input.path()), true};
+  } catch (const Error& error) {
+    // Other programs' files have schema versions too.
+    if (!contains(text, "\"sources\"")) throw NotAnInput("{}", error.what());
+    throw;
+  }
+}
+
 // The first that recognises a file reads it.
 constexpr std::array kFormats = std::to_array<Format>({
 #ifdef HAVE_capture
@@ -51,10 +62,7 @@ constexpr std::array kFormats = std::to_array<Format>({
        return recording(read_capture(input.read_all(kMaxWholeBytes), input.path()), input);
      }},
 #endif
-    {by_head<is_report>,
-     [](InputStream& input, const InputOptions&) {
-       return Content{read_report(input.read_all(kMaxWholeBytes), input.path()), true};
-     }},
+    {by_head<is_report>, report_in},
     {by_head<may_be_kineto>,
      [](InputStream& input, const InputOptions&) { return recording(read_kineto(input), input); }},
     {by_head<is_sqlite>,

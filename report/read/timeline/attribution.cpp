@@ -55,7 +55,7 @@ class Attribution {
  private:
   struct ForwardSite {
     Site site;
-    const HostThread* thread;
+    const HostThread* thread = nullptr;
   };
 
   // Of two spans with the same times, the file lists the outer one first.
@@ -89,12 +89,19 @@ class Attribution {
       if (in_backward(open)) continue;
       Site site{.via_forward = true};
       for (const Span* around : open.innermost_first()) fill_site(site, *around);
-      if (site.empty()) continue;
-      ForwardSite& known =
-          forward_sites_.try_emplace(sequence_key(thread, span), ForwardSite{site, &thread}).first->second;
+      note_forward_site(thread, sequence_key(thread, span), site);
+    }
+  }
+
+  void note_forward_site(const HostThread& thread, std::uint64_t key, Site site) {
+    const auto known = forward_sites_.find(key);
+    if (known == forward_sites_.end()) {
+      if (!site.empty()) forward_sites_[key] = {site, &thread};
+    } else if (known->second.thread == &thread) {
+      known->second.site = site;
+    } else if (!site.empty() && site != known->second.site) {
       // Each thread counts for itself, and a backward operator does not say which of two it means.
-      known.site = known.thread == &thread || known.site == site ? site : Site();
-      if (known.site.empty()) known.thread = nullptr;
+      known->second = {};
     }
   }
 
