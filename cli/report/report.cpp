@@ -5,7 +5,9 @@
 
 #include "cli/load_report.hpp"
 #include "cli/terminal.hpp"
+#include "report/render/html/html_report.hpp"
 #include "report/render/json/json_report.hpp"
+#include "report/render/markdown/markdown_report.hpp"
 #include "report/render/prometheus/prometheus_report.hpp"
 #include "report/render/text/text_report.hpp"
 
@@ -36,6 +38,8 @@ struct Format {
 constexpr std::array kFormats = std::to_array<Format>({
     {"text", as_text},
     {"json", plainly<json_report>},
+    {"html", plainly<html_report>},
+    {"markdown", plainly<markdown_report>},
     {"prometheus", as_prometheus},
 });
 

@@ -1,0 +1,15 @@
+# The page is kept as ordinary files, and joined here into one string literal. The scripts run in this order.
+set(script "")
+foreach(name units widgets chart overview roofline operations sources signals main)
+  file(READ page/${name}.js part)
+  string(APPEND script "${part}\n")
+endforeach()
+file(READ page/style.css style)
+file(READ page/page.html page)
+string(CONFIGURE "${page}" page @ONLY)
+file(CONFIGURE OUTPUT page.inc CONTENT "R\"page(@page@)page\"\n" @ONLY)
+file(GLOB page_files page/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
+
+tcwatch_library(render_html tcwatch_judge tcwatch_names tcwatch_signals tcwatch_render_markup)
+target_include_directories(tcwatch_render_html PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,0 +1,100 @@
+// The diagnosis, the findings and the triage.
+const DIAGNOSES = {
+  healthy: ["tensor_core", "Healthy"],
+  degraded: ["degraded", "Degraded"],
+  missed: ["missed", "Missed Tensor Cores"],
+  not_matrix_heavy: ["non_matrix", "Not matrix-heavy"],
+  inconclusive: ["unknown", "Inconclusive"],
+};
+
+function costsByVerdict() {
+  const total = sum(Object.values(report.costs));
+  if (total === 0) return muted("Neither GPU time nor FLOPs were recorded.");
+  const entry = (verdict) =>
+    html(
+      "li",
+      { class: verdict },
+      html("span", { class: "fill" }),
+      html("b", {}, `${VERDICTS[verdict].label} ${percentText(report.costs[verdict] / total)} `),
+      html("span", { class: "muted" }, costText(report.costs[verdict])),
+    );
+  return [
+    muted(`${timed ? "Time of all kernels" : "Matrix FLOPs"} by verdict, ${costText(total)} in all`),
+    verdictBar(report.costs),
+    html("ul", { class: "legend" }, verdictsIn(report.costs).map(entry)),
+  ];
+}
+
+function overviewSection() {
+  const [tone, label] = DIAGNOSES[report.diagnosis];
+  const notice = (title, text) => html("p", { class: "notice" }, html("b", {}, title + " "), text);
+  const activity = joined(
+    report.gpus.map((gpu) => (gpu.count > 1 ? `${gpu.count} × ` : "") + gpu.name),
+    report.calls > 0 && counted(report.calls, "matrix call"),
+    report.failedCalls > 0 && counted(report.failedCalls, "failed call"),
+    known(report.launches) && counted(report.launches, "kernel launch", "kernel launches"),
+  );
+  const incomplete = report.sources.filter((source) => !source.complete).length;
+  return card(
+    html("div", { class: "row" }, html("span", { class: `pill ${tone}` }, badge(tone, label)), muted(activity)),
+    html("h1", {}, report.headline),
+    report.predicted &&
+      notice("Prediction.", "This is a dry run: no GPU ran and nothing was timed, so shares are in FLOPs."),
+    incomplete > 0 && notice("Incomplete.", `Part of the job is missing from ${counted(incomplete, "recording")}.`),
+    costsByVerdict(),
+    report.warnings.length > 0 &&
+      unfolding(report.warnings, 3, "warnings", (some) => html("div", {}, some.map((text) => notice("Note.", text)))),
+  );
+}
+
+function findingCard(finding) {
+  const share = known(finding.share) && `${percentText(finding.share)} of matrix ${timed ? "time" : "FLOPs"}`;
+  const showOps = { type: "button", class: "plain link last", onclick: () => operations.showOnly(finding.ops) };
+  return html(
+    "article",
+    { class: `card finding ${finding.verdict}` },
+    html(
+      "div",
+      { class: "row" },
+      badge(finding.verdict),
+      code(finding.cause),
+      html("b", {}, share),
+      html(
+        "span",
+        { class: "muted" },
+        joined(known(finding.cost) && costText(finding.cost), finding.calls > 0 && counted(finding.calls, "call")),
+      ),
+      finding.ops.length > 0 && html("button", showOps, `Show ${counted(finding.ops.length, "operation")}`),
+    ),
+    html("h3", {}, finding.message),
+    facts([
+      ["Fix", finding.fix],
+      ["Risk", finding.risk],
+      ["Saving", finding.saving],
+      ["Where", lines(finding.sites)],
+      ["Id", code(finding.id)],
+    ]),
+  );
+}
+
+function findingsSection() {
+  const cards = (findings) => unfolding(findings, 10, "findings", (some) => html("div", {}, some.map(findingCard)));
+  const actionable = report.findings.filter((finding) => finding.actionable);
+  const rest = report.findings.filter((finding) => !finding.actionable);
+  const nothing = report.diagnosis === "inconclusive" ? "Too little was seen to name a fix." : "Nothing needs a fix.";
+  return [
+    actionable.length > 0 ? cards(actionable) : card(nothing),
+    rest.length > 0 &&
+      html("details", {}, html("summary", {}, `${counted(rest.length, "finding")} not worth acting on`), cards(rest)),
+  ];
+}
+
+function triageSection() {
+  const answer = (step) => html("b", {}, known(step.answer) ? (step.answer ? "Yes" : "No") : "Not known");
+  const columns = [
+    { title: "Question", cell: (step) => step.question, style: "word" },
+    { title: "Answer", cell: answer, style: "word" },
+    { title: "Why", cell: (step) => step.detail },
+  ];
+  return report.triage.length > 0 && card(table(columns, report.triage));
+}

@@ -1,0 +1,1 @@
+tcwatch_library(render_markdown tcwatch_model tcwatch_names tcwatch_signals tcwatch_render_markup)

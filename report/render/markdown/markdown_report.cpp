@@ -1,0 +1,168 @@
+#include "report/render/markdown/markdown_report.hpp"
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "report/model/describe.hpp"
+#include "report/names/kernel_name.hpp"
+#include "report/render/markup/markup.hpp"
+#include "report/signals/quantities.hpp"
+
+namespace tcwatch {
+namespace {
+
+constexpr std::size_t kMostRows = 10;
+constexpr std::size_t kMostSites = 3;
+constexpr std::size_t kLongestName = 80;
+constexpr std::size_t kLongestText = 2000;
+constexpr std::string_view kNotMeasured = "–";
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string text(std::string_view given) {
+  return markdown_text(shortened(given, kLongestText));
+}
+
+template <class Item>
+std::span<const Item> first(const std::vector<Item>& items, std::size_t count = kMostRows) {
+  return {items.data(), std::min(items.size(), count)};
+}
+
+std::string left_out(std::size_t count, std::string_view noun) {
+  if (count <= kMostRows) return "";
+  return formatted("The HTML and JSON reports list {}.\n\n",
+                   counted(count - kMostRows, formatted("more {}", noun)));
+}
+
+std::string cost_title(Basis basis) {
+  return basis == Basis::time ? "GPU time:" : "FLOPs:";
+}
+
+std::string cost_text(double cost, Basis basis) {
+  if (cost <= 0) return std::string(kNotMeasured);
+  return basis == Basis::time ? duration_text(cost) : flops_text(cost);
+}
+
+std::string heading(const Report& report) {
+  const Summary& summary = report.summary;
+  std::string out =
+      formatted("## tcwatch: {}\n\n**{}**\n\n", name_of(summary.diagnosis), text(summary.headline));
+  std::set<std::string> gpus;
+  for (const Device& device : report.devices) gpus.insert(text(describe(device)));
+  std::vector<std::string> facts(gpus.begin(), gpus.end());
+  if (report.sources.size() > 1) facts.push_back(counted(report.sources.size(), "recording"));
+  if (summary.calls > 0) facts.push_back(counted(summary.calls, "matrix call"));
+  if (summary.failed_calls > 0) facts.push_back(counted(summary.failed_calls, "failed call"));
+  if (summary.kernel_launches) facts.push_back(counted(*summary.kernel_launches, "kernel launch"));
+  if (!facts.empty()) out += join(facts, " · ") + "\n\n";
+  if (report.predicted()) out += "> A prediction from a dry run: no GPU ran and nothing was timed.\n\n";
+  if (!std::ranges::all_of(report.sources, &Source::complete)) out += "> The recording is incomplete.\n\n";
+  for (const Warning& warning : first(report.warnings)) out += formatted("> {}\n\n", text(warning.message));
+  return out + left_out(report.warnings.size(), "warning");
+}
+
+std::string verdicts(const Summary& summary) {
+  const double total = summary.matrix_cost() + summary.cost(Verdict::non_matrix);
+  Rows rows;
+  for (const Verdict verdict : kEnumValues<Verdict>) {
+    const double cost = summary.cost(verdict);
+    if (cost <= 0) continue;
+    rows.push_back(
+        {std::string(name_of(verdict)), cost_text(cost, summary.basis), text(percent_text(cost / total))});
+  }
+  return rows.empty() ? "" : markdown_table({"Verdict", cost_title(summary.basis), "Share:"}, rows);
+}
+
+std::string finding_text(const Finding& finding, Basis basis) {
+  std::string out = formatted("#### {}: {}", name_of(finding.cause), name_of(finding.verdict));
+  if (finding.share) {
+    out += formatted(", {} of matrix {}", text(percent_text(*finding.share)),
+                     basis == Basis::time ? "time" : "FLOPs");
+  }
+  out += formatted("\n\n{}\n\n", text(finding.message));
+  const auto item = [&out](std::string_view label, std::string_view detail) {
+    if (!detail.empty()) out += formatted("- **{}:** {}\n", label, text(detail));
+  };
+  for (const CallSite& site : first(finding.call_sites, kMostSites)) item("Where", describe(site));
+  item("Fix", finding.fix);
+  item("Risk", finding.risk);
+  if (finding.estimated_saving_ns) item("Saving", describe(*finding.estimated_saving_ns));
+  item("Id", finding.id);
+  return out + "\n";
+}
+
+std::string findings(const Report& report) {
+  std::string out;
+  std::size_t actionable = 0;
+  for (const Finding& finding : report.findings) {
+    if (finding.actionable && ++actionable <= kMostRows) out += finding_text(finding, report.summary.basis);
+  }
+  out += left_out(actionable, "finding");
+  if (const std::size_t minor = report.findings.size() - actionable; minor > 0) {
+    out += formatted("Not worth acting on: {}.\n\n", counted(minor, "finding"));
+  }
+  return out.empty() ? "" : "### Findings\n\n" + out;
+}
+
+std::string operations(const Report& report) {
+  const Basis basis = report.summary.basis;
+  std::vector<const Op*> ops;
+  for (const Op& op : report.ops) {
+    if (op.verdict() != Verdict::non_matrix) ops.push_back(&op);
+  }
+  if (ops.empty()) return "";
+  std::ranges::stable_sort(ops, std::greater{}, [basis](const Op* op) { return cost_of(*op, basis); });
+  Rows rows;
+  for (const Op* op : first(ops)) {
+    const std::string kernel = short_kernel_name(main_kernel_name(*op), kLongestName);
+    rows.push_back({text(describe(*op, framework_of(report), kernel)), std::string(name_of(op->verdict())),
+                    std::string(name_of(op->judgement ? op->judgement->evidence : Evidence::none)),
+                    std::to_string(op->runs()), cost_text(cost_of(*op, basis), basis)});
+  }
+  return "### Costliest matrix operations\n\n" +
+         markdown_table({"Operation", "Verdict", "Evidence", "Calls:", cost_title(basis)}, rows) +
+         left_out(ops.size(), "operation");
+}
+
+std::string signals(const Report& report) {
+  Rows rows;
+  for (const Signal& signal : report.signals) {
+    if (!signal.kernel.empty()) continue;
+    const bool placed = signal.device && *signal.device < report.devices.size();
+    rows.push_back({text(signal_label(signal)), text(signal_value_text(signal)),
+                    placed ? formatted("{}", *signal.device) : std::string(kNotMeasured),
+                    text(formatted("{}, {}", signal.source, signal.scope))});
+  }
+  const std::size_t all = rows.size();
+  rows.resize(std::min(all, kMostRows));
+  std::string out =
+      rows.empty() ? "" : markdown_table({"Signal", "Value:", "Device:", "Source and scope"}, rows);
+  out += left_out(all, "signal");
+  for (const std::string& note : first(report.signal_notes)) out += text(note) + "\n\n";
+  return out.empty() ? "" : "### Signals\n\n" + out;
+}
+
+std::string triage(const Report& report) {
+  Rows rows;
+  for (const TriageStep& step : first(report.triage)) {
+    rows.push_back({text(step.question),
+                    !step.answer   ? "not known"
+                    : *step.answer ? "yes"
+                                   : "no",
+                    text(step.detail)});
+  }
+  return rows.empty() ? "" : "### Triage\n\n" + markdown_table({"Question", "Answer", "Why"}, rows);
+}
+
+}  // namespace
+
+std::string markdown_report(const Report& report) {
+  return heading(report) + verdicts(report.summary) + findings(report) + operations(report) +
+         signals(report) + triage(report);
+}
+
+}  // namespace tcwatch

@@ -1,0 +1,1 @@
+tcwatch_library(render_markup tcwatch_base dep::json)
