@@ -1,0 +1,1 @@
+tcwatch_command(tcwatch_policy_config tcwatch_policy_render)

@@ -1,0 +1,124 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "cli/load_report.hpp"
+#include "cli/terminal.hpp"
+#include "report/policy/config/config_file.hpp"
+#include "report/policy/config/settings.hpp"
+#include "report/policy/render/formats.hpp"
+#include "report/read/stream/input_stream.hpp"
+
+namespace tcwatch::cli {
+namespace {
+
+using policy::CheckResult;
+
+constexpr EnumArray<policy::Outcome, ExitCode> kExitCodes{{kFine, kCheckFailed, kInconclusive}};
+
+policy::SourceTree source_tree(const Arguments& arguments) {
+  if (arguments.has("--source-root")) return policy::SourceTree(arguments.text("--source-root"));
+  for (const char* variable : {"GITHUB_WORKSPACE", "CI_PROJECT_DIR"}) {
+    const char* folder = std::getenv(variable);
+    if (folder != nullptr && access(folder, X_OK) == 0) return policy::SourceTree(folder);
+  }
+  return policy::SourceTree(".");
+}
+
+struct Format {
+  std::string_view name;
+  std::string (*render)(const CheckResult&, const Arguments&);
+};
+
+constexpr std::array kFormats = std::to_array<Format>({
+    {"text",
+     [](const CheckResult& result, const Arguments& arguments) {
+       return check_text(result, text_style(STDOUT_FILENO, arguments.text("--output")));
+     }},
+    {"junit", [](const CheckResult& result,
+                 const Arguments& arguments) { return check_junit(result, source_tree(arguments)); }},
+    {"sarif",
+     [](const CheckResult& result, const Arguments& arguments) {
+       return check_sarif(result, source_tree(arguments), arguments.list("INPUT").front());
+     }},
+    {"github", [](const CheckResult& result,
+                  const Arguments& arguments) { return check_github(result, source_tree(arguments)); }},
+});
+
+template <class Parse>
+auto parse_flag(std::string_view flag, const std::string& value, Parse parse) {
+  try {
+    return parse(value);
+  } catch (const Error& error) {
+    throw Error("{}: {}", flag, error.what());
+  }
+}
+
+// A flag overrides the file's budget, and adds to its suppressions.
+policy::Policy policy_of(const Arguments& arguments) {
+  policy::Policy rules;
+  if (arguments.has("--config")) {
+    const std::string path = arguments.text("--config");
+    refuse_overwrite(arguments.text("--output"), {path});
+    rules = policy::parse_config(InputStream(path).read_all(policy::kLargestConfig), path);
+  }
+  for (const auto& setting : policy::kBudgetSettings) {
+    if (!arguments.has(setting.flag)) continue;
+    rules.*setting.share = parse_flag(setting.flag, arguments.text(setting.flag), policy::parse_percentage);
+  }
+  rules.allow_incomplete |= arguments.has("--allow-incomplete");
+  for (const std::string& text : arguments.list("--suppress")) {
+    rules.suppressions.push_back(parse_flag("--suppress", text, policy::parse_suppression));
+    rules.suppressions.back().origin = "--suppress";
+  }
+  return rules;
+}
+
+int run(const Arguments& arguments) {
+  const policy::Policy rules = policy_of(arguments);
+  const Report report = load_report(arguments.list("INPUT"), arguments);
+  std::optional<Report> baseline;
+  if (arguments.has("--baseline")) baseline = load_report({arguments.text("--baseline")}, arguments);
+  const CheckResult result = policy::check(report, rules, baseline ? &*baseline : nullptr);
+
+  const Format& format = *std::ranges::find(kFormats, arguments.text("--format"), &Format::name);
+  write_output(arguments.text("--output"), format.render(result, arguments));
+  // A red job needs a reason in its log, wherever the result went.
+  if (arguments.has("--output") && result.outcome != policy::Outcome::passed) tell(result.headline);
+  return kExitCodes[result.outcome];
+}
+
+std::vector<Option> options() {
+  std::vector<Option> all{
+      {"INPUT", Arity::many, "FILE", "A capture, a folder, a JSON report or a trace"},
+      {"--baseline", Arity::one, "FILE", "Fail only on what is new or worse than in this report"},
+      {"--config", Arity::one, "FILE", "A TOML file of budgets and suppressions"},
+      {"--format", Arity::one, "FORMAT", "The form of the result", names_of(kFormats)},
+      {"--output", Arity::one, "FILE", "Write to this file instead of standard output", {}, "-o"},
+      {"--suppress", Arity::many, "RULE",
+       "Accept a deliberate case: cause=, finding=, call_site= or shape.FIELD=, with commas, then reason="},
+      {"--allow-incomplete", Arity::flag, "", "Let a recording that was cut short pass"},
+      {"--source-root", Arity::one, "DIR",
+       "The checkout that annotations refer to (default: the CI job's, else here)"},
+  };
+  for (const auto& setting : policy::kBudgetSettings)
+    all.push_back({setting.flag, Arity::one, "PERCENT", setting.help});
+  return with_input_options(std::move(all));
+}
+
+const Registration kCheck({
+    .name = "check",
+    .position = 30,
+    .summary = "Fail a CI job when matrix work misses Tensor Cores",
+    .examples =
+        {"tcwatch check tcwatch-out", "tcwatch check tcwatch-out --baseline accepted.json --format github",
+         "tcwatch check tcwatch-out --max-degraded 5 --suppress 'call_site=geometry.py,reason=needs FP32'"},
+    .options = options(),
+    .run = run,
+});
+
+}  // namespace
+}  // namespace tcwatch::cli

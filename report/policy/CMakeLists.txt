@@ -1,0 +1,2 @@
+tcwatch_library(policy tcwatch_model)
+tcwatch_add_subfolders(.)

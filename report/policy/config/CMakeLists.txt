@@ -1,0 +1,1 @@
+tcwatch_library(policy_config tcwatch_policy dep::toml)

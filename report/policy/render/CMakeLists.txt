@@ -1,0 +1,1 @@
+tcwatch_library(policy_render tcwatch_policy tcwatch_render_markup)
