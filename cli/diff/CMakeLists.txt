@@ -1,0 +1,1 @@
+tcwatch_command(tcwatch_diff_render)

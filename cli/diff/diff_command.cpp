@@ -1,0 +1,52 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/load_report.hpp"
+#include "cli/terminal.hpp"
+#include "report/diff/render/formats.hpp"
+
+namespace tcwatch::cli {
+namespace {
+
+using diff::Comparison;
+
+struct Format {
+  std::string_view name;
+  std::string (*render)(const Comparison&, const TextStyle&);
+};
+
+constexpr std::array kFormats = std::to_array<Format>({
+    {"text", diff::diff_text},
+    {"json", [](const Comparison& comparison, const TextStyle&) { return diff_json(comparison); }},
+    {"markdown", [](const Comparison& comparison, const TextStyle&) { return diff_markdown(comparison); }},
+});
+
+int run(const Arguments& arguments) {
+  const Report before = load_report(arguments.list("BEFORE"), arguments);
+  const Report after = load_report(arguments.list("AFTER"), arguments);
+  const Comparison comparison = diff::compare(before, after);
+  const Format& format = *std::ranges::find(kFormats, arguments.text("--format"), &Format::name);
+  const std::string output = arguments.text("--output");
+  write_output(output, format.render(comparison, text_style(STDOUT_FILENO, output)));
+  return comparison.comparable ? kFine : kInconclusive;
+}
+
+const Registration kDiff({
+    .name = "diff",
+    .position = 40,
+    .summary = "Compare two runs: a fix, a refactor or a library upgrade",
+    .examples = {"tcwatch diff before/report.json after/report.json",
+                 "tcwatch diff old-trace.json.gz new-trace.json.gz --format markdown"},
+    .options = with_input_options({
+        {"BEFORE", Arity::one, "FILE", "The first run: a capture, a folder, a JSON report or a trace"},
+        {"AFTER", Arity::one, "FILE", "The second run"},
+        {"--format", Arity::one, "FORMAT", "The form of the comparison", names_of(kFormats)},
+        {"--output", Arity::one, "FILE", "Write to this file instead of standard output", {}, "-o"},
+    }),
+    .run = run,
+});
+
+}  // namespace
+}  // namespace tcwatch::cli

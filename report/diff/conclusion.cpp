@@ -1,0 +1,151 @@
+#include "report/diff/conclusion.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/units.hpp"
+#include "report/diff/setup.hpp"
+
+namespace tcwatch::diff {
+namespace {
+
+constexpr double kTimingNoise = 0.05;
+constexpr double kMostUntimed = 0.01;
+// Kernels that may or may not be matrix work are passed over while they stay this small.
+constexpr double kMostUndecided = 0.05;
+
+// The larger of the two runs' shares that lies in the chosen matches: by time where there is any, else by
+// calls.
+double share_of(const std::vector<Match>& matches, bool (*chosen)(const Match&)) {
+  double larger = 0;
+  for (const auto side : {&Match::before, &Match::after}) {
+    std::array<double, 2> time{};
+    std::array<double, 2> calls{};
+    for (const Match& match : matches) {
+      const std::size_t slot = chosen(match) ? 1 : 0;
+      calls[slot] += static_cast<double>(runs_of(match.*side));
+      for (const Op* op : match.*side) time[slot] += cost_of(*op, Basis::time);
+    }
+    const auto& weight = time[0] + time[1] > 0 ? time : calls;
+    if (weight[1] > 0) larger = std::max(larger, weight[1] / (weight[0] + weight[1]));
+  }
+  return larger;
+}
+
+double sized_flops(const std::vector<Match>& matches, Ops Match::* side) {
+  double total = 0;
+  for (const Match& match : matches) {
+    if (match.by != MatchedBy::problem) continue;
+    for (const Op* op : match.*side) total += op->flops().value_or(0);
+  }
+  return total;
+}
+
+std::string lack_of_time(const Report& report, std::string_view which) {
+  const Summary& summary = report.summary;
+  if (report.predicted()) return "a dry run measures no time";
+  if (summary.kernel_time_ns.value_or(0) <= 0) return formatted("the {} run has no kernel times", which);
+  const bool untimed = static_cast<double>(summary.untimed_launches) >
+                       kMostUntimed * static_cast<double>(summary.kernel_launches.value_or(0));
+  if (untimed || !std::ranges::all_of(report.sources, &Source::complete)) {
+    return formatted("the {} run's recording is incomplete", which);
+  }
+  return "";
+}
+
+void conclude_from_time(Comparison& c, const WorkComparison& work) {
+  const auto before = static_cast<double>(*c.before->summary.kernel_time_ns);
+  const auto after = static_cast<double>(*c.after->summary.kernel_time_ns);
+  const std::string times =
+      formatted("{} of kernel time before, {} after", duration_text(before), duration_text(after));
+  const double speedup = before / after;
+  if (speedup < 1 + kTimingNoise && speedup > 1 - kTimingNoise) {
+    c.conclusion = Conclusion::unchanged;
+    c.headline = formatted("Same work in the same time, within {}: {}.", percent_text(kTimingNoise), times);
+  } else if (!work.mostly_sized) {
+    c.headline =
+        "The same kernels ran, but a change of speed is not established: their sizes were not recorded.";
+    return;
+  } else if (speedup > 1 && speedup * std::min(1.0, work.flops_ratio) < 1 + kTimingNoise) {
+    c.headline =
+        "Same work but for padding, and a change of speed is not established: the time fell only as the "
+        "sizes did.";
+    return;
+  } else {
+    c.conclusion = speedup > 1 ? Conclusion::faster : Conclusion::slower;
+    c.headline =
+        formatted("Same work, {:.2f}x {}: {}.", std::max(speedup, 1 / speedup), name_of(c.conclusion), times);
+  }
+  c.speedup = speedup;
+}
+
+void add_notes(Comparison& c, const WorkComparison& work) {
+  if (c.precision_changed) {
+    c.notes.emplace_back(
+        "The precision changed. tcwatch cannot see its effect on results: check the loss or the outputs.");
+  }
+  if (c.before->predicted() || c.after->predicted())
+    c.notes.emplace_back("A dry run's verdicts are predictions.");
+  if (std::ranges::count(c.setup, kGpuSetting, &Difference::name) > 0) {
+    c.notes.emplace_back("The GPUs differ, which changes verdicts and times whatever the code does.");
+  }
+  if (c.same_work && work.assumed) {
+    c.notes.emplace_back(
+        "Some operations have no recorded sizes, and were matched by their kind and number alone.");
+  }
+  if (!c.signals.empty())
+    c.notes.emplace_back("Activity, occupancy and power are context: a rise in them is no gain.");
+}
+
+}  // namespace
+
+WorkComparison compare_work(const std::vector<Match>& matches) {
+  const auto undecided = [](const Match& match) { return match.family == kUndecidedFamily; };
+  const bool skip_undecided = share_of(matches, undecided) <= kMostUndecided;
+  WorkComparison work{
+      .mostly_sized = share_of(matches, [](const Match& m) { return m.by != MatchedBy::problem; }) <= 0.5};
+  std::uint64_t unpaired = 0;
+  std::uint64_t recounted = 0;
+  for (const Match& match : matches) {
+    if (skip_undecided && undecided(match)) continue;
+    work.assumed |= match.by == MatchedBy::family;
+    if (match.before.empty() || match.after.empty()) {
+      ++unpaired;
+    } else if (runs_of(match.before) != runs_of(match.after)) {
+      ++recounted;
+    }
+  }
+  if (work.assumed && !work.mostly_sized) {
+    work.difference = "most operations have no recorded sizes, and their kernels or launches differ";
+  } else if (unpaired > 0) {
+    work.difference = counted(unpaired, "matrix problem") + " ran in only one of the runs";
+  } else if (recounted > 0) {
+    work.difference = counted(recounted, "matrix problem") + " ran a different number of times";
+  }
+  if (const double before = sized_flops(matches, &Match::before); before > 0) {
+    work.flops_ratio = sized_flops(matches, &Match::after) / before;
+  }
+  return work;
+}
+
+void conclude(Comparison& comparison, const WorkComparison& work) {
+  Comparison& c = comparison;
+  std::string lack = lack_of_time(*c.before, "first");
+  if (lack.empty()) lack = lack_of_time(*c.after, "second");
+  if (!c.comparable) {
+    c.headline =
+        "Nothing to compare: a run holds no matrix work. An overall change of speed is not established.";
+  } else if (!c.same_work) {
+    c.headline = formatted(
+        "Not shown to be the same work: {}. An overall change of speed is not established; "
+        "operations are compared call by call where possible.",
+        work.difference);
+  } else if (!lack.empty()) {
+    c.headline = formatted("Same work. A change of speed is not established: {}.", lack);
+  } else {
+    conclude_from_time(c, work);
+  }
+  add_notes(c, work);
+}
+
+}  // namespace tcwatch::diff

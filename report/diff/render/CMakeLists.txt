@@ -1,0 +1,1 @@
+tcwatch_library(diff_render tcwatch_diff tcwatch_render_markup)

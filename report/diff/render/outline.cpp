@@ -1,0 +1,73 @@
+#include "report/diff/render/outline.hpp"
+
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "report/model/describe.hpp"
+
+namespace tcwatch::diff {
+namespace {
+
+constexpr std::size_t kMostEntries = 8;
+
+std::string share_text(const Summary& summary, Verdict verdict) {
+  if (summary.matrix_cost() <= 0) return "not measured";
+  return formatted("{} of matrix {}", percent_text(summary.cost(verdict) / summary.matrix_cost()),
+                   summary.basis == Basis::time ? "time" : "FLOPs");
+}
+
+Section totals(const Comparison& c) {
+  const Summary& before = c.before->summary;
+  const Summary& after = c.after->summary;
+  std::vector<Difference> rows{
+      {"diagnosis", std::string(name_of(before.diagnosis)), std::string(name_of(after.diagnosis))}};
+  const auto time = [](const Summary& summary) {
+    return summary.kernel_time_ns ? duration_text(static_cast<double>(*summary.kernel_time_ns))
+                                  : "not measured";
+  };
+  if (before.kernel_time_ns || after.kernel_time_ns)
+    rows.push_back({"kernel time", time(before), time(after)});
+  for (const Verdict verdict : {Verdict::missed, Verdict::degraded, Verdict::unknown}) {
+    if (before.cost(verdict) + after.cost(verdict) <= 0) continue;
+    rows.push_back({std::string(name_of(verdict)), share_text(before, verdict), share_text(after, verdict)});
+  }
+  rows.insert(rows.end(), c.setup.begin(), c.setup.end());
+  rows.insert(rows.end(), c.signals.begin(), c.signals.end());
+  return {"The runs", Ink::bold, {{"", rows}}};
+}
+
+Entry entry_of(const Change& change) {
+  const Execution& latest = change.latest();
+  const std::string place = latest.call_site ? ", " + describe(*latest.call_site) : "";
+  return {latest.description + place, change.differences};
+}
+
+Entry entry_of(const Finding* finding) {
+  return {formatted("{}: {}", name_of(finding->cause), finding->message)};
+}
+
+template <class Item>
+Section section_of(std::string_view title, Ink ink, const std::vector<Item>& items) {
+  Section section{formatted("{} ({})", title, items.size()), ink};
+  for (std::size_t i = 0; i < std::min(items.size(), kMostEntries); ++i)
+    section.entries.push_back(entry_of(items[i]));
+  section.left_out = items.size() - section.entries.size();
+  return section;
+}
+
+}  // namespace
+
+std::vector<Section> outline(const Comparison& comparison) {
+  std::vector<Section> sections{
+      totals(comparison),
+      section_of("New findings", Ink::red, comparison.new_findings),
+      section_of("Findings that are gone", Ink::green, comparison.resolved_findings),
+      section_of("Regressions", Ink::red, comparison.regressions),
+      section_of("Improvements", Ink::green, comparison.improvements),
+      section_of("Other changes", Ink::bold, comparison.other_changes),
+  };
+  std::erase_if(sections, [](const Section& section) { return section.entries.empty(); });
+  return sections;
+}
+
+}  // namespace tcwatch::diff
