@@ -23,7 +23,7 @@ class CallGraph {
         linked_(elf.header().e_type != ET_REL),
         pointer_targets_(elf.section_count()),
         reach_(elf.section_count() + 1) {
-    reach_[pointer_targets_].unlinked = !linked_;
+    reach_[pointer_targets_].unseen = !linked_;
   }
 
   void add_listed_calls(Table<Pair> pairs) {
@@ -42,18 +42,20 @@ class CallGraph {
     }
   }
 
-  // For cubins older than the list of calls.
+  // For cubins older than the list of calls. A function that data refers to may be called through a pointer.
   void add_relocated_calls() {
     std::uint64_t total = 0;
     for (std::uint32_t index = 0; index < elf_.section_count(); ++index) {
       const auto section = elf_.section(index);
       if (section.sh_type != SHT_REL && section.sh_type != SHT_RELA) continue;
-      if ((elf_.section(section.sh_info).sh_flags & SHF_EXECINSTR) == 0) continue;
+      const auto flags = elf_.section(section.sh_info).sh_flags;
+      if ((flags & SHF_ALLOC) == 0) continue;
+      const auto caller = (flags & SHF_EXECINSTR) != 0 ? section.sh_info : pointer_targets_;
       const auto entries = elf_.contents(section);
       if (total += entries.size(); total > elf_.size()) throw Error("corrupt: relocation tables overlap");
       const auto step = section.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
       for (std::size_t at = 0; at < entries.size(); at += step) {
-        add_call(section.sh_info, ELF64_R_SYM(load<Elf64_Rel>(entries, at, "a relocation").r_info));
+        add_call(caller, ELF64_R_SYM(load<Elf64_Rel>(entries, at, "a relocation").r_info));
       }
     }
   }
@@ -100,14 +102,14 @@ class CallGraph {
       constexpr std::size_t kEnoughOfAName = 32;
       const auto name = symbols_.strings.substr(
           std::min<std::size_t>(symbol.st_name, symbols_.strings.size()), kEnoughOfAName);
-      reach_[caller].unlinked |= !driver_supplies(name.substr(0, name.find('\0')));
+      reach_[caller].unseen |= !driver_supplies(name.substr(0, name.find('\0')));
     }
   }
 
   bool absorb(std::uint32_t node, Reach more) {
     const Reach before = reach_[node];
     reach_[node] = {before.families | more.families, before.multiply_loop || more.multiply_loop,
-                    before.unlinked || more.unlinked};
+                    before.unseen || more.unseen};
     return reach_[node] != before;
   }
 
@@ -133,10 +135,13 @@ std::vector<Reach> follow_calls(const Elf& elf, const SymbolTable& symbols,
   CallGraph graph(elf, symbols);
   if (const auto list = elf.section_of_type(kCallGraphSection)) {
     graph.add_listed_calls({elf.contents(*list), "an entry of the call graph"});
-  } else {
-    graph.add_relocated_calls();
+    return std::move(graph).solve(instructions);
   }
-  return std::move(graph).solve(instructions);
+  graph.add_relocated_calls();
+  auto reach = std::move(graph).solve(instructions);
+  // Nothing says which kernels call through pointers, so any may reach the last node.
+  for (auto& each : reach) each.unseen |= reach.back().families != 0;
+  return reach;
 }
 
 }  // namespace tcwatch::sass

@@ -22,7 +22,7 @@ bool driver_supplies(std::string_view name);
 struct Reach {
   std::uint32_t families = 0;
   bool multiply_loop = false;
-  bool unlinked = false;  // code that the linker has yet to supply
+  bool unseen = false;  // code that the linker has yet to supply, or that cannot be traced
   bool operator==(const Reach&) const = default;
 };
 

@@ -108,7 +108,7 @@ std::optional<KernelCode> Cubin::code(const CubinKernel& kernel) const {
   code.source_sm = source_sm_;
   code.families |= kernel.calls.families;
   code.multiply_loop |= kernel.calls.multiply_loop;
-  if (kernel.calls.unlinked && !code.tensor_core()) return std::nullopt;
+  if (kernel.calls.unseen && !code.tensor_core()) return std::nullopt;
   return code;
 }
 

@@ -31,7 +31,7 @@ class Cubin {
   const CubinKernel* find(std::string_view name) const;
 
   // Reads one kernel's code. Empty where that does not decide: on an architecture that is not known, and for
-  // a kernel with no matrix instruction that calls code which is not linked yet. Throws Error.
+  // a kernel with no matrix instruction that calls code which cannot be seen. Throws Error.
   std::optional<KernelCode> code(const CubinKernel& kernel) const;
 
  private:

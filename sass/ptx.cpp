@@ -20,7 +20,10 @@ constexpr auto kInWord = [] {
 // Words and single marks, without space, comments or quoted text.
 class Tokens {
  public:
-  explicit Tokens(std::string_view text) : rest_(text) {}
+  explicit Tokens(std::string_view text) : rest_(text) {
+    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+    if (rest_.starts_with(kByteOrderMark)) rest_.remove_prefix(kByteOrderMark.size());
+  }
 
   // Empty at the end.
   std::string_view next() {

@@ -12,7 +12,7 @@ TCWATCH = Path(__file__).resolve().parents[2] / "build" / "bin" / "tcwatch"
 SHORTEST = 200  # instructions; shorter ones are stubs, or too small to matter
 # The first pattern that a name matches decides its kind.
 KINDS = {
-    "GEMM helpers": "split_?[kK]|Reduce.*[sS]plit|reorder|[tT]ranspose|nchwTo|nhwcTo|[pP]adding",
+    "GEMM helpers": "split_k_kernel|splitKreduce|reorder|[tT]ranspose|nchwTo|nhwcTo|[pP]adding",
     "tiled CUDA-core GEMM and convolution": r"simt_[sdczi]gemm|_ffma|[sdcz]gemm_\d+x\d+|scudnn_\d",
     "elementwise": "elementwise|multi_tensor_apply",
     "reduction, scan and sort": "[rR]educe|[sS]can|[sS]ort|[tT]op[kK]",
