@@ -98,8 +98,8 @@ def main() -> None:
             size = trace.stat().st_size
             ours, memory = min(report(trace, kernels) for _ in range(3 if megabytes <= 1000 else 1))
             print(
-                f"{size / MB:.0f} MB: {ours.wall:.2f} s, {ours.cpu:.2f} s of CPU "
-                f"({size / MB / ours.cpu:.0f} MB/s), {memory / MB:.0f} MB of memory ({memory / size:.1%} of the file)"
+                f"{size / MB:.0f} MB: {ours.wall:.2f} s, {ours.cpu:.2f} s of CPU, "
+                f"{memory / MB:.0f} MB of memory ({memory / size:.1%} of the file)"
             )
             if megabytes == 1000:
                 compare("json.load", python_load(sys.executable, JSON_LOAD, trace), ours)

@@ -113,6 +113,8 @@ SPELLINGS = {
     "bare backslashes": lambda text: text.replace("cudaLaunch", r"C:\users\Launch"),
     "inf and missing values": lambda text: text.replace('"device"', '"a": inf, "b": , "device"'),
     "trailing commas": lambda text: text.replace("}", ",}"),
+    "whole numbers with a point": lambda text: json.dumps(json.loads(text, parse_int=float)),
+    "numbers as text": lambda text: json.dumps(json.loads(text, parse_int=str)),
     "escapes": lambda text: text.replace("aten::", r"\u0061ten::"),
     "a value wider than the window": lambda text: text.replace(
         '"ph"', f'"pad": "{"x" * 3_000_000}", "ph"', 1

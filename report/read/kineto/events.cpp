@@ -67,9 +67,10 @@ void store(std::string_view key, std::string_view value, Event& event) {
 // Microseconds since the epoch need more digits than a double has, so the usual form is read as two integers.
 std::optional<Nanoseconds> nanoseconds(std::string_view microseconds) {
   constexpr std::int64_t kFarthest = kFarthestTime / 1000;
-  const char* end = microseconds.data() + microseconds.size();
+  const char* start = microseconds.data();
+  const char* end = start + microseconds.size();
   std::uint64_t whole = 0;
-  auto [at, error] = std::from_chars(microseconds.data(), end, whole);
+  auto [at, error] = std::from_chars(start, end, whole);
   if (error == std::errc() && whole <= kFarthest) {
     auto exact = static_cast<Nanoseconds>(whole * 1000);
     if (at != end && *at == '.') ++at;
@@ -127,7 +128,7 @@ Event parse_event(JsonCursor& cursor) {
 }
 
 std::optional<int> small_integer(std::string_view text) {
-  const auto number = parse_integer(text);
+  const auto number = whole_number(text);
   return number && std::in_range<int>(*number) ? std::optional(static_cast<int>(*number)) : std::nullopt;
 }
 
@@ -151,12 +152,12 @@ void EventSink::add(const Event& event) {
                                     name,
                                     {event.sizes, event.types, event.strides, event.values},
                                     text_of(event.stack, stack_storage),
-                                    parse_integer(event.sequence)});
+                                    whole_number(event.sequence)});
   } else if (category->second == Category::annotation) {
     timeline_.add_range(thread, *time, name);
   } else if (category->second == Category::python_function) {
     timeline_.add_python_function(thread, *time, name);
-  } else if (const auto correlation = parse_integer(event.correlation); correlation >= 0) {
+  } else if (const auto correlation = whole_number(event.correlation); correlation >= 0) {
     // Rounded times can put either end of a launch outside its operator, but not the middle.
     thread.launches.push_back({std::midpoint(time->start, time->end), *correlation});
     saw_hip_ = saw_hip_ || name.starts_with("hip");
@@ -170,7 +171,7 @@ void EventSink::add_kernel(const Event& event) {
                             count_in(event.shared_memory)};
   timeline_.kernels.push_back(
       {.time = time_of(event).value_or(Interval{0, -1}),
-       .correlation = parse_integer(event.correlation).value_or(kNoCorrelation),
+       .correlation = whole_number(event.correlation).value_or(kNoCorrelation),
        .device = small_integer(event.device.empty() ? event.process : event.device).value_or(0),
        .name = timeline_.kernel_names.id_of(text_of(event.name, storage)),
        .config = timeline_.add_config(config)});

@@ -112,9 +112,9 @@ class TraceReader {
   // Only these are taken: the others can hold the process's environment.
   void note_setting(std::string_view key, std::string_view value) {
     if (key == "host_name") source_.host = unescaped(value);
-    const auto number = parse_integer(value);
+    const auto number = whole_number(value);
     if (!(number > 0)) return;
-    if (key == "baseTimeNanoseconds" && *number <= kFarthestTime) base_time_ = *number;
+    if (key == "baseTimeNanoseconds" && *number <= kFarthestTime) base_time_ = number;
     if (key == "cupti_version") source_.libraries["cupti"] = std::to_string(*number);
     if (key == "cuda_runtime_version") source_.libraries["cuda_runtime"] = cuda_version_text(*number);
     if (key == "cuda_driver_version") source_.libraries["driver"] = cuda_version_text(*number);

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kBlockBytes = std::size_t{64} << 10;
 
-// Traces shrink 15 to 30 times, and gzip reaches 1,030 times on filler.
+// Traces shrink 13 to 30 times, and gzip reaches 1,030 times on filler.
 constexpr std::uint64_t kMaxExpansion = 500;
 constexpr std::uint64_t kHarmlessBytes = std::uint64_t{64} << 20;
 

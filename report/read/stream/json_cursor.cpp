@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "base/text.hpp"
 #include "report/read/stream/utf16.hpp"
 
 namespace tcwatch {
@@ -43,6 +44,13 @@ std::string unescaped(std::string_view value) {
     value.remove_prefix(length);
   }
   return text += value;
+}
+
+std::optional<std::int64_t> whole_number(std::string_view value) {
+  if (value.size() > 2 && value.front() == '"' && value.back() == '"')
+    value = value.substr(1, value.size() - 2);
+  if (value.ends_with(".0")) value.remove_suffix(2);
+  return value.empty() ? std::nullopt : parse_integer(value);
 }
 
 }  // namespace tcwatch

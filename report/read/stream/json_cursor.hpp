@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 #include <exception>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -54,7 +55,7 @@ class JsonCursor {
     return name;
   }
 
-  // The text of any value. A string comes without its quotes, and with its escapes.
+  // The text of any value. A string comes without its quotes, and with its escapes; null is empty.
   std::string_view value() {
     const char first = peek();
     if (first == '"') return string();
@@ -63,6 +64,7 @@ class JsonCursor {
       skip_container();
     } else {
       while (at_ != end_ && !is(*at_, kSpace | kCloser | kOpener)) ++at_;
+      if (std::string_view(start, at_) == "null") return {};
     }
     return {start, at_};
   }
@@ -145,5 +147,8 @@ class JsonCursor {
 
 // The text that a string's value stands for. An escape that JSON lacks stays as it is.
 std::string unescaped(std::string_view value);
+
+// Also takes 7.0 and "7", which is what tools that rewrite JSON make of 7.
+std::optional<std::int64_t> whole_number(std::string_view value);
 
 }  // namespace tcwatch

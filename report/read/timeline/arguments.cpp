@@ -42,7 +42,7 @@ Integers integers_in(std::string_view text) {
   for (std::string_view word : split(text, ',')) {
     word = trim(word);
     if (word == "True" || word == "False") word = word == "True" ? "1" : "0";
-    const auto number = parse_integer(word);
+    const auto number = whole_number(word);
     if (!number || *number < 0 || *number > kMaxElements) return {};
     numbers.push_back(*number);
   }
