@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/units.hpp"
+#include "report/judge/hardware.hpp"
 #include "report/names/kernel_name.hpp"
 
 namespace tcwatch {
@@ -29,6 +30,11 @@ bool is_communication(const Op& op) {
 
 bool any_op(const Report& report, Verdict verdict) {
   return std::ranges::find(report.ops, verdict, &Op::verdict) != report.ops.end();
+}
+
+bool lacks_tensor_cores(const Report& report) {
+  return std::ranges::all_of(report.devices,
+                             [](const Device& d) { return Hardware(d).has_tensor_cores == false; });
 }
 
 // "12% of matrix time", or "some matrix work" where its size is not known.
@@ -69,6 +75,10 @@ std::optional<Conclusion> fault_found(const Report& report) {
 }
 
 Conclusion not_matrix_heavy(const Report& report, const MatrixWeight& weight) {
+  if (weight.share && lacks_tensor_cores(report)) {
+    return {Diagnosis::not_matrix_heavy,
+            "This GPU has no Tensor Cores, and the job has little work for them."};
+  }
   if (weight.share) {
     return {Diagnosis::not_matrix_heavy,
             formatted(
@@ -102,10 +112,9 @@ Conclusion conclude(const Report& report, const MatrixWeight& weight) {
             formatted("{} {} on Tensor Cores, and nothing is worth changing.",
                       portion(summary, Verdict::tensor_core), ran(report, Verdict::tensor_core))};
   }
-  const bool none =
-      std::ranges::any_of(report.ops, [](const Op& op) { return op.has(Cause::no_tensor_cores); });
-  return {Diagnosis::healthy, none ? "This GPU has no Tensor Cores, so nothing missed them."
-                                   : "CUDA cores are the right choice for this job's matrix work."};
+  return {Diagnosis::healthy, lacks_tensor_cores(report)
+                                  ? "This GPU has no Tensor Cores, so nothing missed them."
+                                  : "CUDA cores are the right choice for this job's matrix work."};
 }
 
 }  // namespace

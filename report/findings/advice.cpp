@@ -190,6 +190,13 @@ Advice heuristic_miss(const Situation& s) {
   const std::string library =
       formatted("{} {}", s.root.subject,
                 version == s.source.libraries.end() ? "(version not recorded)" : version->second);
+  if (!s.op.flops_per_call()) {
+    return {
+        formatted("{} chose a CUDA-core kernel. The sizes were not recorded, so a cause in them, such as a "
+                  "first layer's three channels, cannot be named.",
+                  library),
+        "Run the job under tcwatch, or profile it with `record_shapes=True`.", "None."};
+  }
   const std::string_view search = !cudnn ? "time cuBLASLt's other algorithms"
                                   : s.source.framework == Framework::pytorch
                                       ? "set `torch.backends.cudnn.benchmark = True`"

@@ -26,8 +26,10 @@ std::int64_t padded(std::int64_t size, const Op& op) {
 }
 
 std::string_view consequence(const Situation& s) {
-  return s.op.verdict() == Verdict::degraded ? "which forces a slow Tensor Core kernel"
-                                             : "which rules out the fast Tensor Core kernels";
+  const auto slowed = [](const Symptom& symptom) { return symptom.op->verdict() == Verdict::degraded; };
+  if (std::ranges::all_of(s.root.symptoms, slowed)) return "which forces a slow Tensor Core kernel";
+  if (std::ranges::none_of(s.root.symptoms, slowed)) return "which rules out the fast Tensor Core kernels";
+  return "so some operations miss Tensor Cores and others get a slow kernel";
 }
 
 bool is_linear_layer(const Op& op, const GemmShape& shape) {
@@ -51,7 +53,7 @@ std::string_view term_for(const Op& op, std::string_view name, Framework framewo
   if (gemm == nullptr || framework == Framework::none) return name;
   if (is_linear_layer(op, *gemm))
     return name == "m" ? "out_features" : name == "k" ? "in_features" : "the row count";
-  return gemm->batch > 1 ? "the sequence length or head size" : "";
+  return gemm->batch > 1 ? "the sequence length or other batched size" : "";
 }
 
 std::string terms_of(const Situation& s) {
@@ -62,7 +64,12 @@ std::string terms_of(const Situation& s) {
       if (!term.empty() && std::ranges::find(terms, term) == terms.end()) terms.emplace_back(term);
     }
   }
-  if (terms.size() > 2) terms.resize(2);
+  // One width can be a layer's output and the next one's input. Any other term is vaguer than a parameter's
+  // name.
+  const auto vague = [](const std::string& term) { return term.starts_with("the "); };
+  const bool named = !std::ranges::all_of(terms, vague);
+  if (named) std::erase_if(terms, vague);
+  terms.resize(std::min<std::size_t>(terms.size(), named ? 2 : 1));
   return terms.empty() ? "the matrix dimension" : join(terms, " and ");
 }
 
@@ -108,7 +115,7 @@ Advice advise_on_dimension(const Situation& s) {
   }
   const bool weights = contains(term, "features") || contains(term, "channels") || term == "hidden_size";
   return {
-      formatted("{} is not a multiple of {} ({}), {}.", value, needed, term, consequence(s)),
+      formatted("{} ({}) is not a multiple of {}, {}.", value, term, needed, consequence(s)),
       formatted("Pad {} {} -> {}.", term, value, padded(value, s.op)),
       weights
           ? "The weight's shape changes, so checkpoints need the same padding. Keep the extra outputs out of "
@@ -146,10 +153,13 @@ Advice advise_on_pointer(const Situation& s) {
     message = formatted("The address of {} is aligned to only {}, not 16, {}.", operand,
                         counted(numbers.front().value, "byte"), consequence(s));
   }
+  const std::string_view slices =
+      numbers.empty() ? " If an operand is a slice, copy it with `.contiguous()`." : "";
   return {
       message,
       "Start each tensor of a shared or flattened buffer at a multiple of 16 bytes: pad small parameters, or "
-      "move them to the end.",
+      "move them to the end." +
+          std::string(slices),
       "None to results. Optimizer checkpoints that store the flat buffer may no longer resume."};
 }
 

@@ -48,7 +48,7 @@ bool emulates_tensor_cores(const Op& op, NameCache& names) {
 void add_symptoms(Groups& groups, const Op& op, Cause cause, bool masked, NameCache& names) {
   std::map<std::string, std::vector<Misalignment>> by_subject;
   if (effect_of(cause) == Effect::slows) {
-    for (const Misalignment& number : misalignments(op, op.verdict() == Verdict::degraded)) {
+    for (const Misalignment& number : misalignments(op, op.verdict())) {
       if (number.cause != cause) continue;
       by_subject[cause == Cause::misaligned_pointer ? "" : std::to_string(number.value)].push_back(number);
     }

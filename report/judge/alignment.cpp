@@ -57,7 +57,7 @@ void check_matrix(Found& found, const Matrix& matrix, bool batched) {
   }
 }
 
-void check_gemm(Found& found, const GemmShape& s, const Operands<DataType>& types, bool seen_slow) {
+void check_gemm(Found& found, const GemmShape& s, const Operands<DataType>& types, Verdict seen) {
   if (s.order.a == MatrixOrder::tiled) return;
   const Dimension m{"m", s.m};
   const Dimension n{"n", s.n};
@@ -78,19 +78,22 @@ void check_gemm(Found& found, const GemmShape& s, const Operands<DataType>& type
   });
   for (const Matrix& matrix : matrices) check_matrix(found, matrix, s.batch > 1);
 
-  if (!seen_slow || (matrices[0].down_columns && matrices[1].down_columns)) return;
+  if ((seen != Verdict::degraded && seen != Verdict::missed) ||
+      (matrices[0].down_columns && matrices[1].down_columns))
+    return;
   check(found, Cause::unaligned_dimension, "k", s.k, types.a);
-  if (found.empty()) check(found, Cause::unaligned_dimension, "n", s.n, types.a);
+  if (found.empty() && seen == Verdict::degraded) check(found, Cause::unaligned_dimension, "n", s.n, types.a);
 }
 
-void check_conv(Found& found, const ConvShape& s, DataType type, bool seen_slow) {
+void check_conv(Found& found, const ConvShape& s, DataType type, Verdict seen) {
   if (s.groups <= 0) return;
   // Fewer input channels than this are a cause of their own, and no padding mends an image's three.
   if (s.c / s.groups > kFewChannels) check(found, Cause::unaligned_dimension, "c", s.c / s.groups, type);
   check(found, Cause::unaligned_dimension, "k", s.k / s.groups, type);
   // cuDNN runs a 1x1 convolution in NCHW as a GEMM along the positions.
   const auto ones = [&](const auto& list) { return std::ranges::count(list, 1) >= s.dimensions; };
-  if (!found.empty() || !seen_slow || s.layout == TensorLayout::nhwc || !ones(s.filter)) return;
+  if (!found.empty() || seen != Verdict::degraded || s.layout == TensorLayout::nhwc || !ones(s.filter))
+    return;
   std::uint64_t positions = 1;
   for (const std::int64_t extent : s.input) positions *= std::max<std::int64_t>(extent, 1);
   check(found, Cause::unaligned_dimension, "positions", static_cast<std::int64_t>(positions), type);
@@ -108,10 +111,10 @@ void check_pointers(Found& found, const Operands<std::uint8_t>& alignment) {
 
 }  // namespace
 
-std::vector<Misalignment> misalignments(const Op& op, bool seen_slow) {
+std::vector<Misalignment> misalignments(const Op& op, Verdict seen) {
   Found found;
-  if (const auto* gemm = std::get_if<GemmShape>(&op.shape)) check_gemm(found, *gemm, op.dtype, seen_slow);
-  if (const auto* conv = std::get_if<ConvShape>(&op.shape)) check_conv(found, *conv, op.dtype.a, seen_slow);
+  if (const auto* gemm = std::get_if<GemmShape>(&op.shape)) check_gemm(found, *gemm, op.dtype, seen);
+  if (const auto* conv = std::get_if<ConvShape>(&op.shape)) check_conv(found, *conv, op.dtype.a, seen);
   if (const auto* attention = std::get_if<AttentionShape>(&op.shape)) {
     check(found, Cause::unaligned_dimension, "head_dim", attention->head_dim, op.dtype.a);
   }

@@ -18,9 +18,10 @@ struct Misalignment {
   int bytes;              // the alignment that this number allows
 };
 
-// Where the transposes are not known, only m is certain to matter. With `seen_slow`, the kernel has shown
-// that something is misaligned, and the likeliest other dimension is named too.
-std::vector<Misalignment> misalignments(const Op& op, bool seen_slow);
+// Where the transposes are not known, only m is certain to matter. After a miss k is named too, as it matters
+// in three layouts of four. A slow kernel shows that something is misaligned, so n is named if nothing else
+// is.
+std::vector<Misalignment> misalignments(const Op& op, Verdict seen);
 
 // The operands are stored the way that INT8 kernels need: both contiguous along k. Empty if not known.
 std::optional<bool> has_int8_layout(const GemmShape& shape);

@@ -7,7 +7,7 @@
 namespace tcwatch {
 namespace {
 
-constexpr double kNotableConversion = 0.1;
+constexpr double kNotable = 0.1;  // of an operation's time
 
 void weigh_evidence(Kernel& kernel, const KernelName& name) {
   const auto decide = [&](std::optional<bool> tensor_core, Evidence evidence) {
@@ -45,6 +45,12 @@ const Kernel* main_kernel(const Op& op) {
   return main == op.kernels.end() ? nullptr : &*main;
 }
 
+// Too brief to have done the operation's multiplying.
+bool is_aside(const Kernel& kernel, const Op& op) {
+  return kernel.time_ns &&
+         static_cast<double>(*kernel.time_ns) < kNotable * static_cast<double>(*op.gpu_time_ns());
+}
+
 // One Tensor Core kernel is enough for yes. No needs every kernel that may have multiplied, and is only as
 // strong as the weakest of them.
 void combine_kernels(Observation& seen, const Op& op) {
@@ -59,6 +65,7 @@ void combine_kernels(Observation& seen, const Op& op) {
   std::optional<Evidence> weakest;
   for (const Kernel& kernel : op.kernels) {
     if (kernel.role == KernelRole::helper && op.kind != OpKind::kernel) continue;
+    if (!kernel.tensor_core && is_aside(kernel, op)) continue;
     if (!kernel.tensor_core) return;
     weakest = std::max(weakest.value_or(kernel.evidence), kernel.evidence);
   }
@@ -108,7 +115,7 @@ Observation observe(Op& op, NameCache& names) {
   }
   if (const auto time = op.gpu_time_ns()) {
     seen.converts_layout &=
-        static_cast<double>(conversion_time(op, names)) > kNotableConversion * static_cast<double>(*time);
+        static_cast<double>(conversion_time(op, names)) > kNotable * static_cast<double>(*time);
   }
 
   combine_kernels(seen, op);

@@ -9,6 +9,7 @@ namespace tcwatch {
 namespace {
 
 constexpr double kTinyFlops = 2.0 * 128 * 128 * 128;
+constexpr double kLargeBatchFlops = 1e8;
 constexpr std::int64_t kNarrowestTile = 8;
 constexpr Nanoseconds kLaunchBoundNs = 4000;
 
@@ -57,11 +58,16 @@ bool fp64(const Facts& f) {
          (f.op.kind != OpKind::gemm || !f.hardware.tensor_cores_take(f.seen.input));
 }
 
+// A narrow matrix leaves most of a tile empty, which only a large batch of them makes up for.
+bool is_narrow(const Facts& f) {
+  const auto* s = sized_gemm(f);
+  if (s == nullptr || gemv(f)) return false;
+  const bool large_batch = s->batch > 1 && f.op.flops_per_call() >= kLargeBatchFlops;
+  return s->k < kNarrowestTile || (std::min(s->m, s->n) < kNarrowestTile && !large_batch);
+}
+
 bool too_small(const Facts& f) {
-  if (const auto* s = sized_gemm(f);
-      s != nullptr && !gemv(f) && std::min({s->m, s->n, s->k}) < kNarrowestTile) {
-    return true;
-  }
+  if (is_narrow(f)) return true;
   if (const auto flops = f.op.flops_per_call()) return *flops < kTinyFlops;
   const auto time = f.op.gpu_time_ns();
   std::uint64_t timed = 0;
@@ -151,7 +157,8 @@ bool misaligned_pointer(const Facts& f) {
 }
 
 bool layout_conversion(const Facts& f) {
-  return f.seen.converts_layout;
+  const auto* s = sized_conv(f);
+  return f.seen.converts_layout && (s == nullptr || s->layout != TensorLayout::nhwc);
 }
 
 // Compiled by the driver from an older generation's PTX. The libraries choose their own kernels.
@@ -213,7 +220,10 @@ Facts::Facts(const Op& operation, const Observation& observation, const Context&
       context(surroundings),
       hardware(surroundings.hardware.at(operation.device)),
       permission(permission_of(operation, hardware.capability)) {
-  if (!is_double_precision(seen.input)) misaligned = misalignments(op, seen.slow_alignment);
+  const Verdict outcome = seen.slow_alignment         ? Verdict::degraded
+                          : seen.tensor_core == false ? Verdict::missed
+                                                      : Verdict::unknown;
+  if (!is_double_precision(seen.input)) misaligned = misalignments(op, outcome);
 }
 
 Effect effect_of(Cause cause) {

@@ -104,6 +104,8 @@ std::string describe(const Device& device) {
 }
 
 std::string describe(const SavingRange& saving) {
+  if (saving.low <= saving.high / 100)
+    return formatted("up to {} (an estimate)", duration_text(static_cast<double>(saving.high)));
   return formatted("{} to {} (an estimate)", duration_text(static_cast<double>(saving.low)),
                    duration_text(static_cast<double>(saving.high)));
 }

@@ -179,6 +179,7 @@ TEST_CASE("heuristic_miss") {
 TEST_CASE("the reasons why CUDA cores are right") {
   CHECK(on("a100", gemm(fp32, 8192, 1, 8192)) == "not_applicable by rule: gemv");
   CHECK(on("a100", gemm(fp32, 8192, 7, 8192)) == "not_applicable by rule: too_small");
+  CHECK(on("a100", gemm(fp32, 4, 65536, 32).batched(1024)) == "missed by rule: tf32_off");
   CHECK(on("a100", gemm(fp32, 8192, 8, 8192)) == "missed by rule: tf32_off");
   CHECK(on("a100", gemm(fp32, 128, 120, 128)) == "not_applicable by rule: too_small");
   CHECK(on("a100", gemm(fp32, 128, 128, 128)) == "missed by rule: tf32_off");
@@ -214,6 +215,14 @@ TEST_CASE("helpers never count as a miss") {
   const std::string reduce = "void splitKreduce_kernel<32, 16, int, float, __half>(int)";
   CHECK(on("a100", big(bf16).ran(kAligned).ran(reduce).with_code(false)) == "tensor_core by kernel_name");
   CHECK(on("a100", big(bf16).ran(reduce).with_code(false)) == kFine);
+}
+
+TEST_CASE("a brief kernel of unknown name does not hide the one that did the work") {
+  const auto beside = [](double microseconds) {
+    return on("a100", big(fp32).traced().ran(kSgemm, 9000).ran("mystery", microseconds));
+  };
+  CHECK(beside(100) == "missed by kernel_name: tf32_off");
+  CHECK(beside(5000) == "unknown by kernel_name");
 }
 
 TEST_CASE("what the evidence does not decide stays unknown") {

@@ -25,12 +25,16 @@ std::string coverage(const Page& page) {
   const auto share = [&](Nanoseconds time) {
     return percent_text(static_cast<double>(time) / static_cast<double>(summary.kernel_time_ns.value_or(1)));
   };
-  std::string text = share(summary.time_ns[Verdict::unknown]) + " of GPU time stayed unknown";
-  if (summary.outside_calls_ns)
-    text += formatted("; {} lay outside matrix calls", share(*summary.outside_calls_ns));
+  std::vector<std::string> gaps;
+  if (const auto time = summary.time_ns[Verdict::unknown]; time > 0)
+    gaps.push_back(share(time) + " stayed unknown");
+  if (summary.outside_calls_ns > 0) {
+    gaps.push_back(share(*summary.outside_calls_ns) +
+                   " lay outside matrix calls, and was judged by kernel alone");
+  }
   if (summary.untimed_launches > 0)
-    text += formatted("; {} had no time", counted(summary.untimed_launches, "launch"));
-  return page.paragraph("Coverage ", text + ".");
+    gaps.push_back(counted(summary.untimed_launches, "launch") + " had no time");
+  return gaps.empty() ? "" : page.paragraph("Coverage ", formatted("Of GPU time, {}.", join(gaps, "; ")));
 }
 
 // The first `limit` of the lines, and a count of the others.

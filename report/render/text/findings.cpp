@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "base/text.hpp"
@@ -11,7 +12,7 @@ namespace tcwatch::text {
 namespace {
 
 // Findings are shown in full while they fit in this many lines, and the next few in one line each.
-constexpr std::ptrdiff_t kLinesInFull = 16;
+constexpr std::ptrdiff_t kLinesInFull = 18;
 constexpr std::size_t kMostOnOneScreen = 4;
 
 std::string cost_text(const Finding& finding, Basis basis) {
@@ -51,10 +52,21 @@ std::string places(const Page& page, const Finding& finding) {
   const auto& ops = page.report.ops;
   const auto op = finding.ops.empty() ? ops.end() : std::ranges::find(ops, finding.ops.front(), &Op::id);
   if (op == ops.end()) return text;
-  const bool name_kernel = op->kind != OpKind::kernel && !op->kernels.empty();
-  return text + page.line("   What  ",
-                          page.describe(*op) + and_more(finding.ops.size()) +
-                              (name_kernel ? " on " + short_kernel_name(main_kernel_name(*op), 80) : ""));
+  text += page.line("   What  ", page.describe(*op) + and_more(finding.ops.size()));
+  if (op->kind == OpKind::kernel || op->kernels.empty()) return text;
+  return text + page.line("         on ", short_kernel_name(main_kernel_name(*op), page.style.width));
+}
+
+// The findings that do not fit, counted by cause: thirty small ones can be one large habit.
+std::string left_out(const Page& page, std::size_t shown) {
+  const auto rest = std::span(page.report.findings).subspan(shown);
+  std::vector<std::string> parts;
+  for (const Cause cause : kEnumValues<Cause>) {
+    const auto count = std::ranges::count(rest, cause, &Finding::cause);
+    if (count > 0) parts.push_back(formatted("{} {}", count, name_of(cause)));
+  }
+  const std::string_view label = shown > 0 ? "Smaller findings" : "Findings not worth acting on";
+  return parts.empty() ? "" : formatted("{}: {}. ", label, join(parts, ", "));
 }
 
 std::string in_full(const Page& page, const Finding& finding, std::size_t number) {
@@ -81,11 +93,9 @@ std::string findings(const Page& page) {
     text = room ? longer : text + (had_room ? "\n" : "") + heading(page, finding, shown + 1, true);
     ++shown;
   }
-  const std::size_t hidden = page.report.findings.size() - shown;
-  if (hidden == 0 && room) return text;
-  const std::string rest =
-      hidden > 0 ? counted(hidden, shown > 0 ? "smaller finding" : "minor finding") + ". " : "";
-  return text + page.style.paint(Ink::faint, rest + "`tcwatch report --all` shows everything.") + "\n";
+  if (shown == page.report.findings.size() && room) return text;
+  const std::string hint = left_out(page, shown) + "`tcwatch report --all` gives each finding in full.";
+  return text + page.style.paint(Ink::faint, page.paragraph("", hint));
 }
 
 }  // namespace tcwatch::text

@@ -70,15 +70,15 @@ std::string bar(const Page& page) {
     before += share;
     drawn += page.style.paint(ink_of(verdict), std::string(length, kLooks[verdict].mark));
     const std::string entry =
-        formatted(" {} {} {} ", kLooks[verdict].mark, name_of(verdict), percent_text(share));
+        formatted(" {} {} {}", kLooks[verdict].mark, name_of(verdict), percent_text(share));
     if (column + entry.size() > page.style.width) {
       legend.append("\n").append(label.size(), ' ');
       column = label.size();
     }
-    legend += page.style.paint(ink_of(verdict), entry.substr(0, entry.size() - 1)) + ' ';
-    column += entry.size();
+    if (column > label.size()) legend += ' ';
+    legend += page.style.paint(ink_of(verdict), entry);
+    column += entry.size() + 1;
   }
-  legend.pop_back();
   return formatted("\n{}[{}]\n{}\n", label, drawn, legend);
 }
 
