@@ -72,7 +72,9 @@ Kernel* Module::kernel(const std::string& name) {
   if (const auto known = kernels_.find(name); known != kernels_.end()) return &known->second;
   if (!layouts_.empty() && !layouts_.contains(name)) return nullptr;
   const KernelLayout layout = layouts_.empty() ? KernelLayout{} : layouts_.at(name);
-  Kernel* kernel = &kernels_.emplace(name, Kernel{this, name, layout, effect_of(name)}).first->second;
+  Kernel* kernel =
+      &kernels_.emplace(name, Kernel{this, name, layout, effect_of(name, layout.parameter_sizes)})
+           .first->second;
   immortal<Registrations>()[kernel] = {this, kernel->name.c_str(), kernel};
   return kernel;
 }

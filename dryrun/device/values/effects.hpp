@@ -12,6 +12,7 @@ namespace tcwatch::dryrun {
 using Arguments = std::span<const std::string_view>;
 using Effect = std::function<void(Arguments)>;
 
-Effect effect_of(const std::string& mangled_name);
+// A few kernels are computed. Any other leaves unknown whatever it may write.
+Effect effect_of(const std::string& mangled_name, std::span<const std::size_t> parameter_sizes);
 
 }  // namespace tcwatch::dryrun

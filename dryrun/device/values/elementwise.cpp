@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "dryrun/device/values/contents.hpp"
+#include "dryrun/device/values/functors.hpp"
+#include "dryrun/device/values/pytorch_kernels.hpp"
+#include "dryrun/device/values/signature.hpp"
+#include "dryrun/device/values/tensor.hpp"
+
+namespace tcwatch::dryrun {
+namespace {
+
+constexpr std::size_t kPointer = sizeof(void*);
+constexpr std::size_t kMostOperands = 4;
+
+// One launch, whichever of the three kernels makes it. The output is the first operand.
+struct Launch {
+  std::size_t count;
+  std::string_view object;
+  std::string_view pointers;
+  std::optional<OffsetCalculator> strides;
+  std::optional<std::string> stored_types;  // at::ScalarType for each operand, where the kernel converts
+
+  std::size_t operands() const { return pointers.size() / kPointer; }
+};
+
+std::size_t aligned(std::size_t offset) {
+  return (offset + kPointer - 1) / kPointer * kPointer;
+}
+
+std::optional<Element> scalar_type(char code) {
+  constexpr std::array kFirst{Element::u8,  Element::i8,  Element::i16, Element::i32,
+                              Element::i64, Element::f16, Element::f32, Element::f64};
+  if (code == 11) return Element::boolean;
+  if (code == 15) return Element::bf16;
+  const auto index = static_cast<unsigned char>(code);
+  return index < kFirst.size() ? std::optional(kFirst[index]) : std::nullopt;
+}
+
+std::optional<Tensor> operand_of(const Launch& launch, const Functor& functor, std::size_t index) {
+  std::optional element =
+      index == 0 ? functor.output : functor.inputs[std::min(index, functor.inputs.size()) - 1];
+  if (launch.stored_types) {
+    element = index < launch.stored_types->size() ? scalar_type((*launch.stored_types)[index]) : std::nullopt;
+  }
+  if (!element) return std::nullopt;
+  Tensor tensor = Tensor::dense(pointer_in(launch.pointers, index * kPointer), *element, launch.count);
+  if (launch.strides) tensor.axes = launch.strides->axes(index);
+  return tensor.count() == launch.count ? std::optional(tensor) : std::nullopt;
+}
+
+bool compute(const Launch& launch, const Functor& functor) {
+  const auto output = launch.operands() <= kMostOperands ? operand_of(launch, functor, 0) : std::nullopt;
+  if (!output) return false;
+  std::vector<Elements> inputs;
+  std::size_t count = 1;
+  for (std::size_t index = 1; index < launch.operands(); ++index) {
+    const auto operand = operand_of(launch, functor, index);
+    auto elements = operand ? operand->read() : std::nullopt;
+    if (!elements) return false;
+    count = std::max(count, inputs.emplace_back(std::move(*elements)).size());
+  }
+  Elements results(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::array<Number, 3> terms{};
+    for (std::size_t k = 0; k < inputs.size(); ++k) terms[k] = inputs[k][i % inputs[k].size()];
+    // The zeros that stand for unknown values must not make a job think that it has diverged.
+    const Number result = functor.compute(launch.object, terms);
+    results[i] = std::isnan(result) ? 0 : result;
+  }
+  output->write(results);
+  return true;
+}
+
+// (count, functor, pointers), and for the kernel that converts: (..., two empty objects, loader, storer).
+Launch dense_launch(Arguments arguments, bool converts) {
+  Launch launch{static_cast<std::size_t>(field(Element::i32, arguments[0])), arguments[1], arguments[2]};
+  if (converts) {
+    launch.stored_types = std::string(arguments.back().substr(0, 1))
+                              .append(arguments[arguments.size() - 2].substr(0, launch.operands() - 1));
+  }
+  return launch;
+}
+
+// (count, lambda), where the lambda holds the strides, the pointers, the functor, and any stored types.
+Launch strided_launch(Arguments arguments, bool converts, std::optional<std::size_t> functor_size) {
+  const std::string_view lambda = arguments[1];
+  OffsetCalculator strides{lambda, 1};
+  const auto end_of_pointers = [](const OffsetCalculator& each) {
+    return aligned(each.size()) + each.operands * kPointer;
+  };
+  while (end_of_pointers({lambda, strides.operands + 1}) < lambda.size()) ++strides.operands;
+  const auto from = [&](std::size_t offset) { return lambda.substr(std::min(offset, lambda.size())); };
+  Launch launch{static_cast<std::size_t>(field(Element::i32, arguments[0])), from(end_of_pointers(strides)),
+                from(aligned(strides.size())).substr(0, strides.operands * kPointer), strides};
+  if (converts) launch.stored_types = functor_size ? from(end_of_pointers(strides) + *functor_size) : "";
+  return launch;
+}
+
+void carry_out(const Launch& launch, const std::optional<Functor>& functor) {
+  if (!functor || launch.count == 0 || !compute(launch, *functor))
+    contents::forget_value_at(pointer_in(launch.pointers));
+}
+
+}  // namespace
+
+Effect elementwise_effect(std::string_view kernel) {
+  const auto types = parameter_types(kernel);
+  const bool dense = contains(kernel, "at::native::vectorized_elementwise_kernel<") ||
+                     contains(kernel, "at::native::unrolled_elementwise_kernel<");
+  if (dense && types.size() >= 3) {
+    return [functor = functor_of(types[1]), converts = contains(kernel, "LoadWithCast")](
+               Arguments arguments) { carry_out(dense_launch(arguments, converts), functor); };
+  }
+  if (!contains(kernel, "at::native::elementwise_kernel<") || types.size() != 2) return {};
+  const bool converts = contains(kernel, "gpu_kernel_impl<");
+  const auto functor_type = list_after(kernel, converts ? "gpu_kernel_impl<" : "gpu_kernel_impl_nocast<");
+  if (functor_type.empty()) return {};
+  return [functor = functor_of(functor_type.front()), converts](Arguments arguments) {
+    carry_out(strided_launch(arguments, converts, functor ? functor->size : std::nullopt), functor);
+  };
+}
+
+}  // namespace tcwatch::dryrun

@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "base/text.hpp"
+#include "dryrun/device/values/contents.hpp"
+#include "dryrun/device/values/pytorch_kernels.hpp"
+#include "dryrun/device/values/signature.hpp"
+#include "dryrun/device/values/tensor.hpp"
+
+namespace tcwatch::dryrun {
+namespace {
+
+// ReduceOp begins with members of varying size, so it is read from its end: a ReduceConfig, the reduced axes,
+// the kept axes, perhaps padding, and 64 bytes that start with the source and two destinations.
+constexpr std::size_t kConfigBytes = 64;
+constexpr std::size_t kTailBytes = 64;
+constexpr std::size_t kPointer = sizeof(void*);
+
+using Values = std::span<const Number>;
+
+Number sum(Values values) {
+  return std::accumulate(values.begin(), values.end(), Number{0});
+}
+
+struct Row {
+  std::string_view name;
+  // `values` are `count` in number, or a single one that stands for them all.
+  Number (*reduce)(Values values, std::size_t count);
+};
+
+constexpr std::array kRows = std::to_array<Row>({
+    {"MaxNanFunctor<", [](Values values, std::size_t) { return std::ranges::max(values); }},
+    {"MinNanFunctor<", [](Values values, std::size_t) { return std::ranges::min(values); }},
+    {"and_kernel_cuda(",
+     [](Values values, std::size_t) -> Number { return std::ranges::count(values, 0) == 0; }},
+    {"or_kernel_cuda(",
+     [](Values values, std::size_t) -> Number { return std::ranges::count(values, 0) < std::ssize(values); }},
+    {"::sum_functor<",
+     [](Values values, std::size_t count) { return sum(values) * (values.size() == 1 ? count : 1); }},
+    {"MeanOps<", [](Values values, std::size_t) { return sum(values) / values.size(); }},
+});
+
+struct Reduction {
+  const Row* row;
+  Element input;
+  Element output;
+};
+
+bool compute(const Reduction& reduction, std::string_view op, std::size_t padding) {
+  const std::size_t axes_bytes = OffsetCalculator{{}, 1}.size() + OffsetCalculator{{}, 2}.size();
+  const std::size_t used = kConfigBytes + axes_bytes + padding + kTailBytes;
+  if (op.size() < used) return false;
+  const std::string_view config = op.substr(op.size() - used);
+  const std::string_view tail = op.substr(op.size() - kTailBytes);
+  const OffsetCalculator reduced{config.substr(kConfigBytes), 1};
+  const OffsetCalculator kept{reduced.bytes.substr(reduced.size()), 2};
+
+  const Tensor output{pointer_in(tail, kPointer), reduction.output, kept.axes(0)};
+  Tensor input{pointer_in(tail), reduction.input, reduced.axes(0)};
+  const std::size_t count = input.count();
+  const auto agrees = [&](std::size_t offset, std::size_t value) {
+    return value > 0 && std::cmp_equal(field(Element::i32, config, offset), value);
+  };
+  if (!agrees(sizeof(int), count) || !agrees(2 * sizeof(int), output.count())) return false;
+  std::ranges::copy(kept.axes(1), std::back_inserter(input.axes));
+  const auto elements = input.read();
+  if (!elements) return false;
+
+  Elements results;
+  const std::size_t step = std::min(count, elements->size());
+  for (std::size_t at = 0; at < elements->size(); at += step) {
+    results.push_back(reduction.row->reduce(Values(*elements).subspan(at, step), count));
+  }
+  output.write(results);
+  return true;
+}
+
+}  // namespace
+
+Effect reduction_effect(std::string_view kernel) {
+  const auto types = list_after(kernel, "at::native::ReduceOp<");
+  if (!contains(kernel, "at::native::reduce_kernel<") || types.size() < 4) return {};
+  const auto* row =
+      std::ranges::find_if(kRows, [&](const Row& each) { return contains(types[1], each.name); });
+  const auto input = element_named(types[0]);
+  const auto output = element_named(types[3]);
+  std::optional<Reduction> reduction;
+  if (row != kRows.end() && input && output) reduction = {row, *input, *output};
+  return [=](Arguments arguments) {
+    const std::string_view op = arguments[0];
+    if (reduction && (compute(*reduction, op, 0) || compute(*reduction, op, sizeof(int)))) return;
+    for (const std::size_t destination : {1, 2}) {
+      contents::forget_value_at(pointer_in(op, op.size() - kTailBytes + destination * kPointer));
+    }
+  };
+}
+
+}  // namespace tcwatch::dryrun
