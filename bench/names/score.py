@@ -35,7 +35,13 @@ class Score:
         tensor = sum(count for (holds, _), count in self.counts.items() if holds)
         wrong = self.counts[True, "no"] + self.counts[False, "yes"]
         unknown = self.counts[True, "unknown"] + self.counts[False, "unknown"]
-        return total, tensor, wrong / total, self.counts[True, "yes"] / tensor if tensor else 1, unknown / total
+        return (
+            total,
+            tensor,
+            wrong / total,
+            self.counts[True, "yes"] / tensor if tensor else 1,
+            unknown / total,
+        )
 
     def row(self, label: str) -> str:
         total, tensor, wrong, found, unknown = self.shares()
@@ -52,7 +58,9 @@ def scanned(library: Path, cache: Path) -> list[tuple[str, bool, int]]:
     key = hashlib.sha256(f"{library} {library.stat().st_mtime_ns}".encode()).hexdigest()[:16]
     saved = cache / f"{library.name}-{key}.json"
     if not saved.exists():
-        scan = subprocess.run([BUILD / "bin/tcwatch", "scan", library, "--format", "json"], capture_output=True, check=False)
+        scan = subprocess.run(
+            [BUILD / "bin/tcwatch", "scan", library, "--format", "json"], capture_output=True, check=False
+        )
         if not scan.stdout:
             print(scan.stderr.decode().strip(), file=sys.stderr)
             return []
@@ -60,7 +68,8 @@ def scanned(library: Path, cache: Path) -> list[tuple[str, bool, int]]:
             (kernel["name"], kernel["tensor_core"])
             for file in json.loads(scan.stdout)["files"]
             for kernel in file["kernels"]
-            if kernel["tensor_core"] is not None and kernel["instruction_count"] > LONGEST_STUB
+            if kernel["tensor_core"] is not None
+            and kernel["instruction_count"] > LONGEST_STUB
             and int(re.sub(r"\D", "", kernel["arch"])) >= OLDEST_ARCHITECTURE
         )
         cache.mkdir(parents=True, exist_ok=True)
@@ -70,7 +79,9 @@ def scanned(library: Path, cache: Path) -> list[tuple[str, bool, int]]:
 
 def parsed(names: list[str]) -> list[list[str]]:
     lines = "".join(f"{name}\n" for name in names)
-    result = subprocess.run([BUILD / "tests/bin/parse_names"], input=lines, capture_output=True, text=True, check=True)
+    result = subprocess.run(
+        [BUILD / "tests/bin/parse_names"], input=lines, capture_output=True, text=True, check=True
+    )
     return [line.split("\t") for line in result.stdout.splitlines()]
 
 
@@ -78,7 +89,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--cache", type=Path, default=BUILD / "scans", help="where scans are kept")
-    parser.add_argument("--misses", type=int, default=0, metavar="N", help="list the N largest families missed")
+    parser.add_argument(
+        "--misses", type=int, default=0, metavar="N", help="list the N largest families missed"
+    )
     arguments = parser.parse_args()
 
     overall = Score()
@@ -89,7 +102,9 @@ def main() -> int:
         kernels = scanned(library, arguments.cache)
         score = Score()
         builds = {(name, holds) for name, holds, _ in kernels}
-        for (name, holds, count), (says, *_, short) in zip(kernels, parsed([kernel[0] for kernel in kernels]), strict=True):
+        for (name, holds, count), (says, *_, short) in zip(
+            kernels, parsed([kernel[0] for kernel in kernels]), strict=True
+        ):
             score.counts[holds, says] += count
             if says == ("no" if holds else "yes") and (name, not holds) in builds:
                 undecidable += count

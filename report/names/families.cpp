@@ -12,15 +12,19 @@ constexpr std::string_view kTensorCoreMarks =
     "tensorop bstensorop sptensorop tensor_op wmma [hidqb]mma [hiqb]gmma gmma wgmma umma tcgen05 mma_atom "
     "warpgroupsize#x#x# tensor#x#x# sptensor#x#x# m#n#k# [shidcz]884* [shidcz]1688* [shidcz]16816* "
     "[shi]16832* i8816* i8832* i16864* [shi]161616* gz884* mma_f16 mma_sync";
-constexpr std::string_view kCudaCoreMarks = "simt ffma ffma2 dfma hfma hfma2 idp4a dp4a universal_fma thread_multiply_add";
+constexpr std::string_view kCudaCoreMarks =
+    "simt ffma ffma2 dfma hfma hfma2 idp4a dp4a universal_fma thread_multiply_add";
 
 // Words for each kind of work, which say nothing of the units that do it.
 constexpr std::string_view kAttention = "attention attn fmha sdpa mha mla flash_fwd flash_bwd";
-constexpr std::string_view kConvolution = "*fprop *dgrad *wgrad conv conv#d conv#x# convolution implicit_gemm winograd [shi]#*cudnn";
+constexpr std::string_view kConvolution =
+    "*fprop *dgrad *wgrad conv conv#d conv#x# convolution implicit_gemm winograd [shi]#*cudnn";
 constexpr std::string_view kProduct =
-    "gemm gemm#* [shidcz]#*gemm g[cz]#gemm *gemm_kernel tinygemm matmul mat_mul mul_mat mm bmm addmm baddbmm marlin "
+    "gemm gemm#* [shidcz]#*gemm g[cz]#gemm *gemm_kernel tinygemm matmul mat_mul mul_mat mm bmm addmm baddbmm "
+    "marlin "
     "einsum contraction sgmv bgmv lora_expand lora_shrink fused_moe_kernel";
-constexpr std::string_view kOtherLevel3 = "[sdcz]trmm trmm trmm# syrk syr2k herk herkx her2k symm hemm syhemm syherk";
+constexpr std::string_view kOtherLevel3 =
+    "[sdcz]trmm trmm trmm# syrk syr2k herk herkx her2k symm hemm syhemm syherk";
 
 // What a kernel may do for matrix work, and be named after it, without multiplying.
 constexpr std::string_view kServices =
@@ -56,21 +60,29 @@ constexpr Family kFamilies[] = {
 
     // NVIDIA's generated names, whose options can hold any word.
     {"[shi]cudnn", Role::matrix, Work::conv, cuda_cores},
-    {"[shi]#*cudnn [shidcz]#*fprop [shidcz]#*grad xmma_fprop xmma_dgrad xmma_wgrad", Role::matrix, Work::conv},
+    {"[shi]#*cudnn [shidcz]#*fprop [shidcz]#*grad xmma_fprop xmma_dgrad xmma_wgrad", Role::matrix,
+     Work::conv},
     {"[shidcz]#*gemm g[cz]#gemm xmma_gemm", Role::matrix, Work::gemm},
     {"^nvjet", Role::matrix, Work::gemm, tensor_cores},
     {"^bmm ^gemm", Role::matrix, Work::gemm, tensor_cores, "cga#x#x#"},
     {"^fmha_sm#* ^fmha_v2 sdpa_sm#", Role::matrix, Work::attention, tensor_cores},
 
     // Other helpers.
-    {"nchw_to_nhwc* nhwc_to_nchw* ^nchw2nhwc ^nhwc2nchw nchw_to_folded nhwc_to_folded folded_nhwc_to folded_nchw_to tensor_transform_generic", Role::helper, Work::layout_conversion},
-    {"^im2col* ^col2im* ^vol2col* ^col2vol ^vol2im im2col*_kernel col2im*_kernel", Role::helper, Work::unfolding},
-    {"split_kreduce splitk_reduce split_k_reduce reduce_split_k split_k_reduction ^global_kernel ^scal_kernel "
-     "transpose_read_write unfused_epilogue ^complex_epilogue batched_ptrs ^max_scale_pack", Role::helper},
+    {"nchw_to_nhwc* nhwc_to_nchw* ^nchw2nhwc ^nhwc2nchw nchw_to_folded_nhwc tensor_transform_generic",
+     Role::helper, Work::layout_conversion},
+    {"^im2col* ^col2im* ^vol2col* ^col2vol ^vol2im im2col*_kernel col2im*_kernel", Role::helper,
+     Work::unfolding},
+    {"split_kreduce splitk_reduce split_k_reduce reduce_split_k split_k_reduction ^global_kernel "
+     "^scal_kernel "
+     "transpose_read_write unfused_epilogue ^complex_epilogue batched_ptrs ^max_scale_pack",
+     Role::helper},
     {"compute_offsets compute_b_offsets helper_stage add_padding convert_tensor scale_packed_tensor "
-     "init_device_workspace generate_winograd winograd_forward winograd_wgrad ^fft#d ^vector_fft ^regular_fft "
-     "^region_transform ^flip_filter", Role::helper},
-    {"element_wise_[fb]p* elem_wise_rn rnn_handle rnn_skip rnn_input rnn_output persist_rnn_add", Role::helper, Work::rnn},
+     "init_device_workspace generate_winograd winograd_forward winograd_wgrad ^fft#d ^vector_fft "
+     "^regular_fft "
+     "^region_transform to_folded ^folded ^flip_filter",
+     Role::helper},
+    {"element_wise_[fb]p* elem_wise_rn rnn_handle rnn_skip rnn_input rnn_output persist_rnn_add",
+     Role::helper, Work::rnn},
     {"merge_states contract_dbias convert_dq dot_do_o qkv_tma_setup", Role::helper, Work::attention},
     {kServices, Role::helper, Work::attention, undecided, kAttention},
     {kServices, Role::helper, Work::unknown, undecided, kConvolution},
@@ -82,15 +94,21 @@ constexpr Family kFamilies[] = {
     {"fmha_cutlass", Role::matrix, Work::attention, cuda_cores, "sm50"},
     {"fmha_cutlass_[fb]_f32", Role::matrix, Work::attention, cuda_cores, "sm70 sm75"},
     {"decode_with", Role::matrix, Work::attention, undecided, "mla"},
-    {"decode_with flash_attn_vec flash_attn_ext_vec flash_attn_tile paged_attention_v# masked_multihead_attention", Role::matrix, Work::attention, cuda_cores},
-    {"flash_fwd flash_bwd flash_attn_fwd flash_attn_bwd flash_attn_ext_f16 fmha_cutlass fmha_fprop fmha_dgrad "
-     "flash_fprop flash_bprop prefill_with mla_paged_attention ^kernel_mha ^matmul_dq attention_*ward_sm#", Role::matrix, Work::attention, tensor_cores},
+    {"decode_with flash_attn_vec flash_attn_ext_vec flash_attn_tile paged_attention_v# "
+     "masked_multihead_attention",
+     Role::matrix, Work::attention, cuda_cores},
+    {"flash_fwd flash_bwd flash_attn_fwd flash_attn_bwd flash_attn_ext_f16 fmha_cutlass fmha_fprop "
+     "fmha_dgrad "
+     "flash_fprop flash_bprop prefill_with mla_paged_attention ^kernel_mha ^matmul_dq attention_*ward_sm#",
+     Role::matrix, Work::attention, tensor_cores},
     {kAttention, Role::matrix, Work::attention},
 
     // Convolutions.
     {"depthwise* *#d_c1_k1 causal_conv1d ssm_conv conv#d_dw", Role::matrix, Work::depthwise, cuda_cores},
     {"first_layer ^dgrad_#d ^dgrad_#x#_stride", Role::matrix, Work::conv, tensor_cores},
-    {"convolve dgrad_engine [dw]grad_alg# [dw]grad#d grouped_direct convolution_sm5x kernel_dgrad_#d pointwise_mult_and_sum", Role::matrix, Work::conv, cuda_cores},
+    {"convolve dgrad_engine [dw]grad_alg# [dw]grad#d grouped_direct convolution_sm5x kernel_dgrad_#d "
+     "pointwise_mult_and_sum",
+     Role::matrix, Work::conv, cuda_cores},
     {kConvolution, Role::matrix, Work::conv},
 
     // cuDNN's recurrent kernels.
@@ -99,9 +117,14 @@ constexpr Family kFamilies[] = {
     {"^volta_lstm ^ampere_lstm", Role::matrix, Work::rnn, tensor_cores},
 
     // Products.
-    {"gemv* [sdczh]gemv* gemmk1 mul_mat_vec *matvec mmvq ^dot_kernel ^kgemm_4bit_inference ^symv ^syhemv* ^gbmv ^trmv", Role::matrix, Work::gemv, cuda_cores},
-    {"marlin machete deep_gemm ^mul_mat_f$ ^sm#_fp8_gemm_1d#d ^sm#_bf16_gemm_impl", Role::matrix, Work::gemm, tensor_cores},
-    {"[sdczhi]gemm [sdcz]gemm#x# g[cz]gemm [cz]gemm3m gemm_sn gemm_kernel#x# batch_gemm_kernel gemm_kernel_nolb int8pack_mm", Role::matrix, Work::gemm, cuda_cores},
+    {"gemv* [sdczh]gemv* gemmk1 mul_mat_vec *matvec mmvq ^dot_kernel ^kgemm_4bit_inference ^symv ^syhemv* "
+     "^gbmv ^trmv",
+     Role::matrix, Work::gemv, cuda_cores},
+    {"marlin machete deep_gemm ^mul_mat_f$ ^sm#_fp8_gemm_1d#d ^sm#_bf16_gemm_impl", Role::matrix, Work::gemm,
+     tensor_cores},
+    {"[sdczhi]gemm [sdcz]gemm#x# g[cz]gemm [cz]gemm3m gemm_sn gemm_kernel#x# batch_gemm_kernel "
+     "gemm_kernel_nolb int8pack_mm",
+     Role::matrix, Work::gemm, cuda_cores},
     {kOtherLevel3, Role::matrix, Work::gemm, cuda_cores},
     {kProduct, Role::matrix, Work::gemm},
     {kTensorCoreMarks, Role::matrix},
@@ -109,8 +132,10 @@ constexpr Family kFamilies[] = {
     {"softmax soft_max", Role::other, Work::softmax},
 
     // Names that hide what they do, and that matrix kernels are known to have.
-    {"^kernel$ ^kernel2$ ^device_kernel$ ^main_kernel$ ^kernel_kernel$ ^triton$ ^triton_#d* ^triton_unk ^fwd_kernel "
-     "^bwd_kernel ^chunk_scan ^chunk_state ^chunk_fwd ^chunk_bwd ^nvfuser_none mma mlp ffn", Role::unknown},
+    {"^kernel$ ^kernel2$ ^device_kernel$ ^main_kernel$ ^kernel_kernel$ ^triton$ ^triton_#d* ^triton_unk "
+     "^fwd_kernel "
+     "^bwd_kernel ^chunk_scan ^chunk_state ^chunk_fwd ^chunk_bwd ^nvfuser_none mma mlp ffn",
+     Role::unknown},
 };
 
 struct Maker {
@@ -123,9 +148,12 @@ constexpr Maker kMakers[] = {
     {"^nccl*", Origin::nccl},
     {"flashinfer", Origin::flashinfer},
     {"cudnn [shi]cudnn [shi]#*cudnn convolve xmma_fprop xmma_dgrad xmma_wgrad ^dgrad_engine ^[dw]grad_alg# "
-     "^rnn_persist ^rnn_block_persist ^volta_lstm ^ampere_lstm", Origin::cudnn},
-    {"cublas cublaslt ^nvjet xmma_gemm ^magma gemvx ^gemv2 ^gemv_nsp ^gemmk1 ^gemm_sn ^[sdcz]gemm_largek "
-     "^gemm_kernel#x# ^batch_gemm_kernel* split_kreduce ^maxwell ^volta ^turing ^ampere ^sm#_xmma", Origin::cublas},
+     "^rnn_persist ^rnn_block_persist ^volta_lstm ^ampere_lstm",
+     Origin::cudnn},
+    {"cublas cublaslt ^epilogue_impl ^nvjet xmma_gemm ^magma gemvx ^gemv2 ^gemv_nsp ^gemmk1 ^gemm_sn "
+     "^[sdcz]gemm_largek "
+     "^gemm_kernel#x# ^batch_gemm_kernel* split_kreduce ^maxwell ^volta ^turing ^ampere ^sm#_xmma",
+     Origin::cublas},
     {"tensorrt_llm trtllm ^fmha_sm#* ^fmha_v2 cga#x#x#", Origin::tensorrt_llm},
     {"fmha_cutlass", Origin::efficient_attention},
     {"^mul_mat ^flash_attn_ext ^flash_attn_vec ^flash_attn_tile ^dequantize_mul_mat", Origin::ggml},
@@ -159,7 +187,8 @@ Family family_of(const NameWords& words) {
     if (words.title.has(family.title) && (family.with.empty() || words.title.has(family.with))) return family;
   }
   // Helpers share their template arguments with the kernels that multiply.
-  return {.role = words.arguments.has("mma_atom tiled_mma collective_mma mma_tensor_op") ? Role::unknown : Role::other};
+  return {.role = words.arguments.has("mma_atom tiled_mma collective_mma mma_tensor_op") ? Role::unknown
+                                                                                         : Role::other};
 }
 
 }  // namespace

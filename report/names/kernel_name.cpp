@@ -31,7 +31,8 @@ bool is_named(const names::Path& path, std::string_view patterns) {
 const names::Path* wrapped_class(const names::Symbol& symbol) {
   if (symbol.path.empty() || symbol.subjects.empty() || !is_named(symbol.path, kWrappers)) return nullptr;
   if (is_named(symbol.subjects[0], "^int$ ^long$ ^float$ ^double$ ^half$ ^true$ ^false$")) return nullptr;
-  return &*std::find_if_not(symbol.subjects.begin(), symbol.subjects.end() - 1, [](const names::Path& path) { return is_named(path, kGuards); });
+  return &*std::find_if_not(symbol.subjects.begin(), symbol.subjects.end() - 1,
+                            [](const names::Path& path) { return is_named(path, kGuards); });
 }
 
 names::NameWords words_of(const names::Symbol& symbol) {

@@ -150,7 +150,8 @@ int generation_of(const NameWords& words) {
 
 void read_operands(const NameWords& words, KernelName& name) {
   const Words& title = words.title;
-  if (!read_nvjet_types(title, name) && !read_paired_types(title, name) && !read_blas_types(words, name) && !read_generated_types(title, name)) {
+  if (!read_nvjet_types(title, name) && !read_paired_types(title, name) && !read_blas_types(words, name) &&
+      !read_generated_types(title, name)) {
     name.input = first_type(title);
     if (name.input == unknown) name.input = first_type(words.arguments);
   }

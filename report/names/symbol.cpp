@@ -51,10 +51,12 @@ std::vector<std::string_view> identifiers_in(std::string_view text) {
 
 Symbol read_plain(std::string_view name) {
   Declarator declarator = declarator_of(name);
-  Symbol symbol{.path = identifiers_in(declarator.function), .arguments = identifiers_in(declarator.arguments)};
+  Symbol symbol{.path = identifiers_in(declarator.function),
+                .arguments = identifiers_in(declarator.arguments)};
   while (!declarator.arguments.empty() && symbol.subjects.size() < kMaxSubjects) {
     declarator = declarator_of(declarator.arguments.substr(0, declarator.arguments.find(',')));
-    if (Path path = identifiers_in(declarator.function); !path.empty()) symbol.subjects.push_back(std::move(path));
+    if (Path path = identifiers_in(declarator.function); !path.empty())
+      symbol.subjects.push_back(std::move(path));
   }
   return symbol;
 }
@@ -115,7 +117,8 @@ class MangledReader {
       rest_.remove_prefix(std::min<std::size_t>(1, rest_.size()));
     } else if (is_lower(code)) {
       end_subject(false);
-      if (code == 'b' && previous_ == 'L') symbol_.arguments.emplace_back(rest_.starts_with('0') ? "false" : "true");
+      if (code == 'b' && previous_ == 'L')
+        symbol_.arguments.emplace_back(rest_.starts_with('0') ? "false" : "true");
       if (code == 'f') symbol_.arguments.emplace_back("float");
       if (code == 'd') symbol_.arguments.emplace_back("double");
     }

@@ -12,7 +12,7 @@ using Path = std::vector<std::string_view>;  // namespaces, then a function or a
 struct Symbol {
   Path path;
   std::vector<std::string_view> arguments;  // all that its template arguments hold, in order; flags as words
-  std::vector<Path> subjects;               // its first template argument, the first argument of that, and so on
+  std::vector<Path> subjects;  // its first template argument, the first argument of that, and so on
 };
 
 // Reads mangled names itself, since the C++ runtime refuses those that are long or cut short.

@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/names/kernel_name.hpp"
 
 namespace tcwatch {
 namespace {
@@ -14,6 +15,7 @@ using enum Cause;
 
 // A question is answered "yes" only if the evidence covers this much of the matrix work.
 constexpr double kMost = 0.5;
+constexpr double kWorthSaying = 0.05;
 
 struct Question {
   std::string_view text;
@@ -111,6 +113,15 @@ TriageStep answer(const Question& question, const Report& report) {
   return step;
 }
 
+double communication_time(const Report& report) {
+  double time = 0;
+  for (const Op& op : report.ops) {
+    if (op.verdict() != Verdict::non_matrix || op.kernels.empty()) continue;
+    if (parse_kernel_name(op.kernels[0].name).origin == KernelOrigin::nccl) time += cost_of(op, Basis::time);
+  }
+  return time;
+}
+
 TriageStep matrix_heavy(const Report& report) {
   TriageStep step{.question = "Is the job matrix-heavy?"};
   const Summary& summary = report.summary;
@@ -121,11 +132,18 @@ TriageStep matrix_heavy(const Report& report) {
   const auto share = [&](Verdict verdict) {
     return static_cast<double>(summary.time_ns[verdict]) / static_cast<double>(*summary.kernel_time_ns);
   };
-  const double matrix = share(Verdict::tensor_core) + share(Verdict::degraded) + share(Verdict::missed) +
-                        share(Verdict::not_applicable);
-  step.detail = formatted("Matrix work takes {} of kernel time", percent_text(std::min(matrix, 1.0)));
-  if (share(Verdict::unknown) >= 0.01)
-    step.detail += formatted(", and {} more may be matrix work", percent_text(share(Verdict::unknown)));
+  const double matrix = share(Verdict::tensor_core) + share(Verdict::degraded) + share(Verdict::missed);
+  step.detail = formatted("{} of kernel time is work that Tensor Cores could serve",
+                          percent_text(std::min(matrix, 1.0)));
+  const std::pair<double, std::string_view> rest[] = {
+      {share(Verdict::not_applicable), "is matrix work that suits CUDA cores"},
+      {share(Verdict::unknown), "could not be judged"},
+      {communication_time(report) / static_cast<double>(*summary.kernel_time_ns),
+       "is communication, which is left aside"},
+  };
+  for (const auto& [part, meaning] : rest) {
+    if (part >= kWorthSaying) step.detail += formatted("; {} {}", percent_text(part), meaning);
+  }
   step.detail += '.';
   if (summary.diagnosis != Diagnosis::inconclusive)
     step.answer = summary.diagnosis != Diagnosis::not_matrix_heavy;

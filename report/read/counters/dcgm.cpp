@@ -121,6 +121,7 @@ Run read(const Table& table) {
 
 }  // namespace
 
-const Tool kDcgm = {"dcgmi dmon", header, is_data, "1002,1004,155", read};
+const Tool kDcgm = {"dcgmi dmon", header, is_data, [](const Row&) -> std::string { return "1002,1004,155"; },
+                    read};
 
 }  // namespace tcwatch::counters

@@ -114,10 +114,11 @@ void add_kernel(const Launches& launches, std::size_t device, Run& run) {
 }
 
 std::size_t device_index(const ProfiledLaunch& launch, std::vector<Device>& devices) {
-  const auto found = std::ranges::find_if(devices, [&](const Device& device) {
-    return device.ordinal == launch.device.ordinal && device.capability == launch.device.capability;
-  });
-  if (found != devices.end()) return found - devices.begin();
+  const auto found = std::ranges::find(devices, launch.device.ordinal, &Device::ordinal);
+  if (found != devices.end()) {
+    found->capability = std::max(found->capability, launch.device.capability);
+    return found - devices.begin();
+  }
   devices.push_back(launch.device);
   devices.back().sm_count = static_cast<int>(value_of(launch, Metric::sm_count).value_or(0));
   return devices.size() - 1;
@@ -143,7 +144,8 @@ bool is_data(const Row& row) {
 
 }  // namespace
 
-const Tool kNsightCompute = {"Nsight Compute", ncu_header, is_data,
-                             "'ID,Process ID,Process Name,Host Name,Kernel Name,...'", read};
+const Tool kNsightCompute = {
+    "Nsight Compute", ncu_header, is_data,
+    [](const Row&) -> std::string { return "'ID,Process ID,Process Name,Host Name,Kernel Name,...'"; }, read};
 
 }  // namespace tcwatch::counters

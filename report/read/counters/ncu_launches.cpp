@@ -116,7 +116,7 @@ class Reader {
       for (const auto& [column, known] : metric_columns_) numbers_.observe(measure_of(row[column]).digits);
     }
     for (Cursor rows = table_.body; rows.take_row(table_.separator, row);) {
-      if (rows.cut_short() && !row[kernel_].empty() && row[rule_].empty()) {
+      if (rows.cut_short() && parse_integer(row[id_]) && row[rule_].empty()) {
         tally_.reject(row, "it is cut short");
       } else {
         add_row(row);

@@ -17,8 +17,18 @@ constexpr Field kFields[] = {
      "nvidia-smi power.draw"},
 };
 
-// The first words of nvidia-smi's field names.
-constexpr std::string_view kFieldGroups[] = {"utilization.", "power.", "memory.", "clocks.", "temperature."};
+// How the fields begin by which a header is known.
+constexpr std::string_view kFieldGroups[] = {"utilization.gpu", "utilization.memory", "power.draw",
+                                             "memory.used",     "memory.total",       "clocks.current",
+                                             "temperature.gpu"};
+
+// What a value in each unit most often is, the first time and afterwards.
+constexpr std::string_view kUsualFields[][3] = {{"%", "utilization.gpu", "utilization.memory"},
+                                                {"W", "power.draw", "power.limit"},
+                                                {"MiB", "memory.used", "memory.total"},
+                                                {"MHz", "clocks.current.sm", "clocks.current.memory"}};
+
+constexpr std::size_t kStampLength = std::string_view("2026/04/25 16:06:06.780").size();
 
 // Rows closer than this are one round over several GPUs.
 constexpr Nanoseconds kSameRound = 20'000'000;
@@ -38,15 +48,32 @@ std::optional<std::vector<std::string>> header(const Row& row) {
   return headings;
 }
 
+const auto* usual_fields(std::string_view cell) {
+  const Measure measure = measure_of(cell);
+  const auto* found =
+      std::ranges::find(kUsualFields, measure.unit, [](const auto& fields) { return fields[0]; });
+  const bool spaced = cell.size() > measure.digits.size() + measure.unit.size();
+  return found != std::end(kUsualFields) && spaced && parse_number(measure.digits) ? *found : nullptr;
+}
+
 bool is_data(const Row& row) {
-  const auto has_unit = [](const std::string& cell) {
-    const auto [digits, unit] = measure_of(cell);
-    return parse_number(digits) && cell.ends_with(" " + std::string(unit)) &&
-           (unit == "%" || unit == "W" || unit == "MiB" || unit == "MHz");
-  };
-  const bool stamped =
-      row.cells.size() > 1 && row[0].size() == 23 && row[0][4] == '/' && parse_times({row.cells[0]});
-  return stamped || std::ranges::any_of(row.cells, has_unit);
+  const bool stamped = row.cells.size() > 1 && row[0].size() == kStampLength && row[0][4] == '/' &&
+                       parse_times({row.cells[0]});
+  return stamped || std::ranges::any_of(row.cells, usual_fields);
+}
+
+// A guess, for the user to check against the query.
+std::string example_columns(const Row& row) {
+  if (std::ranges::none_of(row.cells, usual_fields)) return "timestamp,utilization.gpu,power.draw";
+  std::vector<std::string> names;
+  for (const std::string& cell : row.cells) {
+    if (const auto* fields = usual_fields(cell)) {
+      names.emplace_back(fields[std::ranges::count(names, fields[1]) == 0 ? 1 : 2]);
+    } else {
+      names.emplace_back(parse_times({cell}) ? "timestamp" : "other");
+    }
+  }
+  return join(names, ",");
 }
 
 class Reader {
@@ -127,7 +154,7 @@ class Reader {
 
 }  // namespace
 
-const Tool kNvidiaSmi = {"nvidia-smi", header, is_data, "timestamp,utilization.gpu,memory.used,power.draw",
+const Tool kNvidiaSmi = {"nvidia-smi", header, is_data, example_columns,
                          [](const Table& table) { return Reader(table).read(); }};
 
 }  // namespace tcwatch::counters

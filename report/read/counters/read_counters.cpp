@@ -46,6 +46,19 @@ std::optional<Found> find_header(std::string_view text) {
   return std::nullopt;
 }
 
+// A file may be the end of a longer log: the header that repeats below then serves the rows above it too.
+void include_rows_above(std::string_view text, Found& found) {
+  for (Cursor cursor(text); !cursor.at_end();) {
+    const Cursor start = cursor;
+    const Row row = row_of(cursor.take_line(), found.table.separator);
+    if (found.tool->header(row)) return;
+    if (found.tool->is_data(row)) {
+      found.table.body = start;
+      return;
+    }
+  }
+}
+
 // The first row of a file without a header. A decimal comma must not be taken for the separator.
 struct FirstRow {
   char separator;
@@ -79,7 +92,8 @@ Found with_columns(std::string_view text, const std::string& path, std::string_v
     throw Error(
         "{} looks like {} output without its header. Name the columns in order with --columns, such as: "
         "--columns {}. The first row is: {}",
-        path, tool->name, tool->example_columns, printable(shortened(join(first.row.cells, ", "), 120)));
+        path, tool->name, tool->example_columns(first.row),
+        printable(shortened(join(first.row.cells, ", "), 120)));
   }
   Row given = row_of(columns, ',');
   if (tool == &kDcgm) given.cells.insert(given.cells.begin(), "#Entity");
@@ -96,7 +110,7 @@ Found with_columns(std::string_view text, const std::string& path, std::string_v
   throw Error(
       "--columns names no column that tcwatch reads. Give the fields as the tool was given them, such as: "
       "--columns {}",
-      (tool != nullptr ? *tool : kNvidiaSmi).example_columns);
+      (tool != nullptr ? *tool : kNvidiaSmi).example_columns(first.row));
 }
 
 }  // namespace
@@ -115,12 +129,10 @@ bool is_counter_log(std::string_view head, std::string_view columns) {
 Run read_counter_log(std::string_view text, const std::string& path, std::string_view columns) {
   if (is_nvml_log(text)) return read_nvml_log(text, path);
   std::optional<Found> found = find_header(text);
-  if (!found) {
+  if (found) {
+    include_rows_above(text, *found);
+  } else {
     found = with_columns(text, path, columns);
-  } else if (const FirstRow first = first_row(text);
-             first.separator == found->table.separator && found->tool->is_data(first.row)) {
-    // The end of a longer log: the header that repeats below serves the rows above it too.
-    found->table.body = Cursor(text);
   }
   found->table.path = path;
   return found->tool->read(found->table);

@@ -10,7 +10,7 @@ struct Tool {
   // The headings, if the row is this tool's header.
   std::optional<std::vector<std::string>> (*header)(const Row&);
   bool (*is_data)(const Row&);  // whether a row is clearly this tool's, even without a header
-  std::string_view example_columns;
+  std::string (*example_columns)(const Row&);
   Run (*read)(const Table&);
 };
 

@@ -85,11 +85,8 @@ void add_totals(const Report& report, Exposition& out) {
 }
 
 void add_share(const Summary& summary, Exposition& out) {
-  const auto cost = [&](Verdict verdict) {
-    return summary.basis == Basis::time ? seconds(summary.time_ns[verdict]) : summary.flops[verdict];
-  };
-  const double served = cost(Verdict::tensor_core) + cost(Verdict::degraded);
-  const double eligible = served + cost(Verdict::missed);
+  const double served = summary.cost(Verdict::tensor_core) + summary.cost(Verdict::degraded);
+  const double eligible = served + summary.cost(Verdict::missed);
   out.begin("tensor_core_share_ratio",
             "Of the work that Tensor Cores could serve, the share that ran on them, since the job began.");
   if (eligible > 0) out.add(served / eligible, {{"basis", name_of(summary.basis)}});

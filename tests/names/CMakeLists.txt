@@ -1,0 +1,1 @@
+tcwatch_unit_tests(names tcwatch_names)
