@@ -15,6 +15,13 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
+# pip installs a wheel's scripts in the environment's bin folder, and its data beside that.
+if(SKBUILD)
+  set(CMAKE_INSTALL_BINDIR "${SKBUILD_SCRIPTS_DIR}")
+  set(CMAKE_INSTALL_LIBDIR "${SKBUILD_DATA_DIR}/lib")
+  set(CMAKE_INSTALL_DATADIR "${SKBUILD_DATA_DIR}/share")
+endif()
+
 # Not for users, whose compiler may know warnings that ours does not.
 option(TCWATCH_WERROR "Treat compiler warnings as errors" ${TCWATCH_BUILD_TESTS})
 set(TCWATCH_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as thread or address,undefined")
@@ -65,13 +72,3 @@ function(tcwatch_add_to_product folder)
 endfunction()
 add_custom_target(product)
 cmake_language(DEFER CALL tcwatch_add_to_product "${PROJECT_SOURCE_DIR}")
-
-# The loader finds a bare LD_PRELOAD=libtcwatch.so in /usr/local/lib only through its cache.
-function(tcwatch_refresh_loader_cache)
-  install(CODE [[
-    if(CMAKE_INSTALL_PREFIX MATCHES "^/usr(/local)?/?$" AND "$ENV{DESTDIR}" STREQUAL "")
-      execute_process(COMMAND /sbin/ldconfig)
-    endif()
-  ]])
-endfunction()
-cmake_language(DEFER CALL tcwatch_refresh_loader_cache)

@@ -41,6 +41,19 @@ function(tcwatch_dependency name header package)
   target_link_libraries(dep::${name} INTERFACE "${${library}}")
 endfunction()
 
+# The null device is preloaded, so a shared library that it needs would displace the job's own copy. It takes
+# the archive instead, where that was built in a way that lets a shared object use FUNCTION.
+function(tcwatch_prefer_archive name function)
+  string(REGEX REPLACE "\\.so[.0-9]*$" ".a" archive "${TCWATCH_${name}_LIBRARY}")
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -shared -u ${function} "${archive}" -Wl,--exclude-libs,ALL,-z,text
+                          -o "${PROJECT_BINARY_DIR}/CMakeFiles/${name}_probe.so"
+                  RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(NOT failed)
+    set_target_properties(dep::${name} PROPERTIES INTERFACE_LINK_LIBRARIES "${archive}"
+                          INTERFACE_LINK_OPTIONS "LINKER:--exclude-libs,lib${name}.a")
+  endif()
+endfunction()
+
 find_package(Threads REQUIRED)
 tcwatch_dependency(fmt fmt/core.h libfmt-dev)
 tcwatch_dependency(json nlohmann/json.hpp nlohmann-json3-dev)
@@ -50,3 +63,5 @@ tcwatch_dependency(sqlite sqlite3.h libsqlite3-dev sqlite3 0)
 tcwatch_dependency(zlib zlib.h zlib1g-dev z 1)
 tcwatch_dependency(zstd zstd.h libzstd-dev zstd 1)
 tcwatch_dependency(lz4 lz4.h liblz4-dev lz4 1)
+tcwatch_prefer_archive(zstd ZSTD_decompress)
+tcwatch_prefer_archive(lz4 LZ4_decompress_safe)
