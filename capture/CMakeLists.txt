@@ -1,0 +1,2 @@
+tcwatch_library(capture tcwatch_base)
+tcwatch_add_subfolders(.)

@@ -1,0 +1,130 @@
+// The layout of a capture file. docs/capture-format.md gives the rules that keep old files readable.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+#include "capture/call.hpp"
+
+namespace tcwatch::capture {
+
+static_assert(std::endian::native == std::endian::little);
+
+inline constexpr std::string_view kMagic{"\x89TCWATCH", 8};
+inline constexpr std::uint32_t kVersion = 1;
+
+// Records fill whole blocks, so that the counters of two threads never share a cache line.
+inline constexpr std::size_t kBlock = 64;
+inline constexpr std::size_t kLongestText = std::size_t{32} * 1024;
+
+// A record's offset in blocks. Records name only earlier ones; 0 names none, or the empty text.
+using Id = std::uint32_t;
+
+enum Flag : std::uint32_t {
+  kFinished = 1,  // the process reached exit()
+  kDryRun = 2,
+  kTimed = 4,  // every launch should have a duration
+};
+
+struct Header {
+  std::array<char, 8> magic;
+  std::uint32_t version;
+  std::uint32_t flags;
+  std::uint64_t length;  // in bytes; raised only once a record is whole
+  std::uint64_t dropped_records;
+  std::int64_t start_time_ns;
+};
+
+TCWATCH_ENUM(RecordType, padding, text, property, device, activity, op, calls, launches, launch_config, code,
+             site)
+
+// Comes before each record's body.
+struct RecordHead {
+  std::uint32_t type;
+  std::uint32_t size;  // of the body; a text's body is its bytes
+};
+
+constexpr std::size_t record_bytes(std::size_t body_size) {
+  return (sizeof(RecordHead) + body_size + kBlock - 1) / kBlock * kBlock;
+}
+
+// A warning's key is its code.
+TCWATCH_ENUM(Topic, process, library, environment, warning)
+TCWATCH_ENUM(ProcessKey, run_id, host, pid, rank, framework, framework_version, live_path)
+
+struct PropertyRecord {
+  static constexpr RecordType kType = RecordType::property;
+  std::uint32_t topic;
+  Id key, value;
+};
+
+struct DeviceRecord {
+  static constexpr RecordType kType = RecordType::device;
+  std::int32_t ordinal;
+  Id name, uuid;
+  std::int32_t capability, sm_count, max_threads_per_sm, registers_per_sm, shared_per_sm;
+};
+
+struct ActivityRecord {
+  static constexpr RecordType kType = RecordType::activity;
+  std::int64_t device;
+  std::uint64_t busy_ns, window_ns;
+};
+
+struct OpRecord {
+  static constexpr RecordType kType = RecordType::op;
+  Call call;
+  Id api;
+  std::uint32_t unused;
+};
+
+// One thread's counters for an operation.
+struct CallsRecord {
+  static constexpr RecordType kType = RecordType::calls;
+  Id op;
+  std::int32_t failure;  // the status of the last call that failed
+  std::uint64_t calls, failed, captured;
+};
+
+// One thread's counters for a kernel, inside an operation or (op 0) outside any.
+struct LaunchesRecord {
+  static constexpr RecordType kType = RecordType::launches;
+  Id op, name;
+  std::int32_t device;
+  std::uint32_t pooled;
+  std::uint64_t launches, timed_launches, time_ns;
+  // Raised by any thread: launches that were not counted as they were made, such as a graph's.
+  std::uint64_t later_launches, replayed_calls;
+};
+
+struct LaunchConfigRecord {
+  static constexpr RecordType kType = RecordType::launch_config;
+  Id launches;
+  LaunchConfig config;
+};
+
+// What one module holds under a kernel's name. Several modules may each add one.
+struct CodeRecord {
+  static constexpr RecordType kType = RecordType::code;
+  Id name;
+  std::int32_t device;
+  std::uint32_t families, instructions;
+  std::uint16_t sm;  // 0 if the code could not be read
+  std::uint16_t source_sm;
+  char suffix;
+  std::uint8_t multiply_loop;
+  std::uint16_t unused;
+};
+
+struct SiteRecord {
+  static constexpr RecordType kType = RecordType::site;
+  Id subject;  // an op, or the launches of a kernel outside any
+  Id file, function, range;
+  Id scopes;  // innermost first, one a line
+  Id phase;
+  std::int32_t line;
+};
+
+}  // namespace tcwatch::capture

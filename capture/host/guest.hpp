@@ -1,0 +1,75 @@
+// Living in someone else's process without leaving a mark on it.
+#pragma once
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <functional>
+#include <string_view>
+
+namespace tcwatch::host {
+
+class KeepErrno {
+ public:
+  KeepErrno() = default;
+  KeepErrno(const KeepErrno&) = delete;
+  KeepErrno& operator=(const KeepErrno&) = delete;
+  ~KeepErrno() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
+// While one lives, this thread's I/O cannot end the process (SIGPIPE, SIGXFSZ) or the thread (cancellation).
+class HarmlessIo {
+ public:
+  HarmlessIo();
+  HarmlessIo(const HarmlessIo&) = delete;
+  HarmlessIo& operator=(const HarmlessIo&) = delete;
+  ~HarmlessIo();
+
+ private:
+  KeepErrno errno_;
+  sigset_t mask_{}, pending_{};
+  int cancel_state_ = 0;
+};
+
+// To be called at start-up: if standard error is closed then, its number will belong to a file of the host.
+void note_standard_error();
+void say(std::string_view text);
+
+// The thread takes none of the host's signals. `work` must not throw. False if no thread can be had.
+bool start_thread(std::function<void()> work);
+
+// Runs `work` on such a thread, and abandons it if it takes longer than `limit`.
+bool finishes_within(std::chrono::seconds limit, std::function<void()> work);
+
+// This thread's own T, made on first use and destroyed with the thread. Unlike a thread_local T it costs
+// other threads only a pointer, and outlives the destructors that may still call a hook.
+template <class T>
+class PerThread {
+ public:
+  static T& get() { return mine_ != nullptr ? *mine_ : create(); }
+  static T* existing() { return mine_; }
+
+ private:
+  [[gnu::noinline]] static T& create() {
+    pthread_once(&once_, [] { has_key_ = pthread_key_create(&key_, destroy) == 0; });
+    mine_ = new T();
+    if (has_key_) pthread_setspecific(key_, mine_);
+    return *mine_;
+  }
+  static void destroy(void* value) {
+    mine_ = nullptr;
+    delete static_cast<T*>(value);
+  }
+
+  static inline constinit thread_local T* mine_ = nullptr;
+  static inline constinit pthread_once_t once_ = PTHREAD_ONCE_INIT;
+  static inline constinit pthread_key_t key_{};
+  static inline constinit bool has_key_ = false;
+};
+
+}  // namespace tcwatch::host

@@ -1,0 +1,23 @@
+// Which job this process belongs to. docs/live-jobs.md gives the rules.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+namespace tcwatch::host {
+
+std::string host_name();
+std::optional<int> rank();
+
+// Starts with the UTC time, and is never made twice.
+std::string unique_name();
+
+// To be called at start-up with main()'s arguments: the first preloaded process names the job for its
+// children.
+void found_job(std::span<char*> arguments);
+
+// Ranks that share no ancestor agree on one through `folder`.
+std::string run_id(const std::string& folder);
+
+}  // namespace tcwatch::host

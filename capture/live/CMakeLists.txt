@@ -1,0 +1,1 @@
+tcwatch_library(live tcwatch_capture tcwatch_host tcwatch_callsite)

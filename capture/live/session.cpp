@@ -1,0 +1,119 @@
+#include "capture/live/session.hpp"
+
+#include <memory>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "capture/host/loader.hpp"
+
+namespace tcwatch::live {
+namespace {
+
+constinit std::atomic<Session*> current = nullptr;
+constinit std::atomic<void (*)(Recorder&)> start_recording = nullptr;
+constinit std::atomic<bool> watching_forks = false;
+
+// Gives the thread's lane back when the thread ends.
+struct Lease {
+  Lease() = default;
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    guarded([] {
+      if (Lane* lane = std::exchange(this_thread.lane, nullptr)) lane->recorder().take_back(lane);
+    });
+  }
+};
+
+}  // namespace
+
+Session::Session()
+    : settings_(host::read_settings()), dry_run_(host::global_symbol("tcwatchNullDeviceGpu") != nullptr) {
+  if (!settings_.complaints.empty()) warn(Notice::bad_variable, join(settings_.complaints, " "));
+}
+
+// Takes no lock: the constructor needs the loader's, and a caller may hold that.
+Session& Session::get() {
+  Session* session = current;
+  if (session != nullptr) return *session;
+  if (!watching_forks.exchange(true)) pthread_atfork(nullptr, nullptr, after_fork);
+  std::unique_ptr<Session> made(new Session());
+  return current.compare_exchange_strong(session, made.get()) ? *made.release() : *session;
+}
+
+Session* Session::existing() {
+  return current;
+}
+
+// The parent's locks may be held by threads that no longer exist, and its mappings are the parent's capture.
+void Session::after_fork() {
+  current = nullptr;
+  this_thread.lane = nullptr;
+  this_thread.call = nullptr;
+}
+
+void Session::on_recording(void (*start)(Recorder&)) {
+  start_recording = start;
+}
+
+Recorder& Session::recorder() {
+  if (Recorder* open = recorder_) return *open;
+  const host::HarmlessIo harmless;
+  std::unique_lock lock(mutex_);
+  if (Recorder* open = recorder_) return *open;
+  auto* made =
+      new Recorder(settings_.output, dry_run_, [this](const auto& reason) { output_failed(reason); });
+  recorder_ = made;
+  const auto waiting = std::exchange(waiting_, {});
+  lock.unlock();
+  for (const auto& action : waiting) action(*made);
+  if (const auto start = start_recording.load()) start(*made);
+  return *made;
+}
+
+void Session::when_recording(std::function<void(Recorder&)> action) {
+  std::unique_lock lock(mutex_);
+  if (recorder_ == nullptr) return waiting_.push_back(std::move(action));
+  lock.unlock();
+  action(*recorder_);
+}
+
+void Session::warn(Notice notice, std::string message) {
+  if (warned_[notice].exchange(true)) return;
+  when_recording([this, notice, message = std::move(message)](Recorder& recorder) {
+    recorder.writer().property(capture::Topic::warning, name_of(notice), message);
+    print(notice, message);
+  });
+}
+
+void Session::print(Notice notice, std::string_view message) {
+  const bool in_the_report_suffices = notice >= Notice::no_cupti;
+  if ((settings_.quiet && in_the_report_suffices) || printed_[notice].exchange(true)) return;
+  host::say(formatted("tcwatch: warning: {}\n", printable(message)));
+}
+
+void Session::output_failed(std::string_view reason) {
+  print(Notice::output_failed,
+        formatted("{}. The job is not affected. Set TCWATCH_OUTPUT to a writable folder with free space.",
+                  reason));
+}
+
+Lane& borrow_lane() {
+  host::PerThread<Lease>::get();
+  this_thread.lane = Session::get().recorder().lend_lane();
+  return *this_thread.lane;
+}
+
+void report_internal_error(const std::exception& error) noexcept {
+  try {
+    Session::get().warn(Notice::internal_error,
+                        formatted("some GPU work was not recorded ({}). The job is not affected; "
+                                  "TCWATCH_TRACE=off turns recording off.",
+                                  error.what()));
+  } catch (const std::exception&) {
+    static constinit std::atomic<bool> said = false;
+    if (!said.exchange(true)) host::say("tcwatch: warning: out of memory; some GPU work was not recorded.\n");
+  }
+}
+
+}  // namespace tcwatch::live

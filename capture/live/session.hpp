@@ -1,0 +1,81 @@
+// The shim's state in this process. It is never destroyed, since hooks may be called until the very end; a
+// forked child abandons its parent's and starts its own.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "capture/host/guest.hpp"
+#include "capture/host/settings.hpp"
+#include "capture/live/lane.hpp"
+
+namespace tcwatch::live {
+
+// The codes of the warnings that the recording side gives. Each is given once.
+TCWATCH_ENUM(Notice, output_failed, bad_variable, library_missing, internal_error, no_cupti, cupti_error,
+             stepped_aside, forked)
+
+class Session {
+ public:
+  static Session& get();
+  static Session* existing();
+  // `start` runs once in each process, when it first does GPU work.
+  static void on_recording(void (*start)(Recorder&));
+
+  const host::Settings& settings() const { return settings_; }
+  bool dry_run() const { return dry_run_; }
+
+  // The first use makes the capture. Until then the process leaves no file, thread or output.
+  Recorder& recorder();
+  Recorder* existing_recorder() const { return recorder_; }
+  void when_recording(std::function<void(Recorder&)> action);
+
+  // Notes it in the capture and prints it, both only if the process does GPU work.
+  void warn(Notice notice, std::string message);
+  // Only prints it. TCWATCH_QUIET hides no fault that a user could otherwise miss.
+  void print(Notice notice, std::string_view message);
+  void output_failed(std::string_view reason);
+
+ private:
+  Session();
+  static void after_fork();
+
+  host::Settings settings_;
+  bool dry_run_;
+  std::atomic<Recorder*> recorder_ = nullptr;
+  EnumArray<Notice, std::atomic<bool>> warned_{}, printed_{};
+  std::mutex mutex_;
+  std::vector<std::function<void(Recorder&)>> waiting_;
+};
+
+struct ThreadState {
+  Lane* lane;
+  bool in_call;       // calls that the library makes inside another count as part of that
+  CallCounter* call;  // null if the current call is not being recorded
+  bool captured;      // the current call has put a kernel into a CUDA graph
+};
+inline constinit thread_local ThreadState this_thread{};
+
+Lane& borrow_lane();
+inline Lane& this_lane() {
+  return this_thread.lane != nullptr ? *this_thread.lane : borrow_lane();
+}
+
+void report_internal_error(const std::exception& error) noexcept;
+
+// All that the shim does on the host's threads goes through here: no exception escapes, and errno is kept.
+template <class Work>
+void guarded(Work&& work) {
+  const host::KeepErrno keep;
+  try {
+    work();
+  } catch (const std::exception& error) {
+    report_internal_error(error);
+  }
+}
+
+}  // namespace tcwatch::live

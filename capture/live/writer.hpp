@@ -1,0 +1,72 @@
+// Appends records to a capture through a shared mapping, so that whatever was stored survives any kill.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "capture/format.hpp"
+#include "capture/live/capture_file.hpp"
+#include "capture/live/digest.hpp"
+
+namespace tcwatch::live {
+
+using capture::Id;
+
+// A record in place. It stays at this address for the life of the process.
+template <class Body>
+struct Stored {
+  Id id = 0;
+  Body* body = nullptr;
+  Body* operator->() const { return body; }
+};
+
+// Thread-safe. When the file fails it calls `on_failure` once with the reason, and carries on in memory.
+class Writer {
+ public:
+  Writer(std::string path, std::function<void(const std::string&)> on_failure);
+
+  template <class Body>
+  Stored<Body> append(const Body& body) {
+    static_assert(std::has_unique_object_representations_v<Body>);
+    const std::lock_guard lock(mutex_);
+    const Stored<char> stored = put(Body::kType, {reinterpret_cast<const char*>(&body), sizeof body});
+    return {stored.id, reinterpret_cast<Body*>(stored.body)};
+  }
+  // Each text, and each property, is stored once.
+  Id text(std::string_view text);
+  void property(capture::Topic topic, std::string_view key, std::string_view value);
+
+  void set_flag(capture::Flag flag, bool on = true);
+  void count_dropped(std::uint64_t records);
+
+  std::size_t length() const;
+  std::string snapshot() const;
+  const CaptureFile& file() const { return file_; }
+  // Whether the capture's own path holds everything at every moment.
+  bool up_to_date() const { return !in_memory_ && file_.in_place(); }
+
+ private:
+  Stored<char> put(capture::RecordType type, std::string_view body);
+  char* reserve(std::size_t size);
+  void add_segment();
+  void give_up_file(const std::string& reason);
+
+  CaptureFile file_;
+  std::function<void(const std::string&)> on_failure_;
+  std::atomic<bool> in_memory_ = false;
+  capture::Header* header_ = nullptr;
+
+  mutable std::mutex mutex_;
+  std::vector<std::span<char>> segments_;
+  std::size_t capacity_ = 0;
+  DigestTable<Id> texts_;
+  std::unordered_set<Digest> properties_;
+};
+
+}  // namespace tcwatch::live

@@ -1,0 +1,51 @@
+// Splits a capture into its records, trusting nothing in it.
+#pragma once
+
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "capture/format.hpp"
+
+namespace tcwatch::capture {
+
+struct Record {
+  Id id = 0;
+  std::uint32_t type = 0;
+  std::string_view body;
+
+  // Empty for another type of record. A later release may have added members at the end.
+  template <class Body>
+  std::optional<Body> as() const {
+    if (type != static_cast<std::uint32_t>(Body::kType) || body.size() < sizeof(Body)) return std::nullopt;
+    Body value;
+    std::memcpy(&value, body.data(), sizeof value);
+    return value;
+  }
+};
+
+// A view: the bytes must outlive it.
+class Reader {
+ public:
+  // Throws Error, naming `path`, for bytes that are no capture or are of a newer version.
+  Reader(std::string_view bytes, const std::string& path);
+
+  const Header& header() const { return header_; }
+  const std::vector<Record>& records() const { return records_; }
+  // False if the file ends early, or a record's size is impossible. The records before that are good.
+  bool whole() const { return whole_; }
+  // Empty if `id` names no text.
+  std::optional<std::string_view> text(Id id) const;
+
+ private:
+  Header header_{};
+  std::vector<Record> records_;
+  bool whole_ = false;
+};
+
+// For a job that was stopped on purpose: its capture then counts as complete. Throws Error.
+void mark_stopped(const std::string& path);
+
+}  // namespace tcwatch::capture

@@ -1,0 +1,40 @@
+// The machine code of loaded modules. CUPTI ties a launch to no module, so the two are joined by name.
+#pragma once
+
+#include <mutex>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "capture/live/recorder.hpp"
+
+namespace tcwatch::cupti {
+
+// Thread-safe. Only the kernels that are launched reach the capture.
+class Modules {
+ public:
+  // Keeps no copy: one pass over the opcodes is quicker than copying, and leaves a few bytes per kernel.
+  void load(int device, std::uint32_t module, std::string_view cubin);
+  void unload(int device, std::uint32_t module);
+  void launched(live::Writer& writer, int device, std::string_view name);
+
+ private:
+  struct Definition {
+    std::uint32_t module;
+    capture::CodeRecord code;
+  };
+  struct Symbol {
+    std::vector<Definition> definitions;
+    std::vector<capture::CodeRecord> written;
+    live::Id name = 0;  // set once it has been launched
+  };
+
+  void write(Symbol& symbol);
+
+  std::mutex mutex_;
+  live::Writer* writer_ = nullptr;
+  std::unordered_map<live::Digest, Symbol> symbols_;
+  std::unordered_map<live::Digest, std::vector<live::Digest>> contents_;  // of each module
+};
+
+}  // namespace tcwatch::cupti

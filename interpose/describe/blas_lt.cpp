@@ -1,0 +1,156 @@
+// Describes cublasLtMatmul. Descriptors are read at the call, so it does not matter how they were made.
+#include <array>
+
+#include "capture/host/guest.hpp"
+#include "capture/live/digest.hpp"
+#include "interpose/describe/blas.hpp"
+
+namespace tcwatch::interpose::blas {
+namespace {
+
+struct Layout {
+  std::int64_t rows = 0, columns = 0, leading_dimension = 0, batch = 1, batch_stride = 0;
+  DataType type{};
+  MatrixOrder order{};
+  bool pointer_array = false;
+};
+
+struct Algorithm {
+  std::int32_t id = capture::kUnknown;
+  capture::Answer tensor_core{};
+};
+
+// cuBLASLt insists on the exact size of each attribute.
+template <class Value>
+Value attribute(const auto& getter, auto descriptor, auto name, Value otherwise) {
+  Value value = otherwise;
+  std::size_t written = 0;
+  return descriptor != nullptr && getter(descriptor, name, &value, sizeof value, &written) ? value
+                                                                                           : otherwise;
+}
+
+Layout read_layout(const Library& library, cublasLtMatrixLayout_t descriptor) {
+  const auto get = [&](cublasLtMatrixLayoutAttribute_t name, auto otherwise) {
+    return attribute(library.cublasLtMatrixLayoutGetAttribute, descriptor, name, otherwise);
+  };
+  const int type = get(CUBLASLT_MATRIX_LAYOUT_TYPE, -1), order = get(CUBLASLT_MATRIX_LAYOUT_ORDER, 0);
+  Layout layout{.rows = get(CUBLASLT_MATRIX_LAYOUT_ROWS, std::int64_t{0}),
+                .columns = get(CUBLASLT_MATRIX_LAYOUT_COLS, std::int64_t{0}),
+                .leading_dimension = get(CUBLASLT_MATRIX_LAYOUT_LD, std::int64_t{0}),
+                .batch = get(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 1),
+                .type = type >= 0 ? data_type(static_cast<cudaDataType>(type)) : DataType::unknown};
+  if (order != CUBLASLT_ORDER_COL)
+    layout.order = order == CUBLASLT_ORDER_ROW ? MatrixOrder::row_major : MatrixOrder::tiled;
+  if (layout.batch > 1) {
+    layout.batch_stride = get(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, std::int64_t{0});
+    layout.pointer_array = get(CUBLASLT_MATRIX_LAYOUT_BATCH_MODE, 0) != CUBLASLT_BATCH_MODE_STRIDED;
+  }
+  return layout;
+}
+
+Algorithm read_algorithm(const Library& library, const cublasLtMatmulAlgo_t* algorithm) {
+  const auto flags = attribute(library.cublasLtMatmulAlgoCapGetAttribute, algorithm,
+                               CUBLASLT_ALGO_CAP_NUMERICAL_IMPL_FLAGS, std::uint64_t{0});
+  Algorithm facts{attribute(library.cublasLtMatmulAlgoConfigGetAttribute, algorithm, CUBLASLT_ALGO_CONFIG_ID,
+                            capture::kUnknown)};
+  if ((flags & CUBLASLT_NUMERICAL_IMPL_FLAGS_FMA) != 0) facts.tensor_core = capture::Answer::no;
+  if ((flags & CUBLASLT_NUMERICAL_IMPL_FLAGS_TENSOR_OP_MASK) != 0) facts.tensor_core = capture::Answer::yes;
+  return facts;
+}
+
+// What recent structures said, by their bytes: a getter costs more than a digest of all of them.
+template <class Facts>
+class Memo {
+ public:
+  const Facts& of(const Library& library, const void* structure, auto read) {
+    const live::Digest key = live::mix(live::digest({static_cast<const char*>(structure), kBytes}),
+                                       reinterpret_cast<std::uintptr_t>(&library));
+    auto& [known_key, facts] = entries_[key % entries_.size()];
+    if (std::exchange(known_key, key) != key) facts = read();
+    return facts;
+  }
+  static constexpr std::size_t kBytes = 64;
+
+ private:
+  std::array<std::pair<live::Digest, Facts>, 512> entries_{};
+};
+static_assert(sizeof(cublasLtMatmulAlgo_t) == Memo<Algorithm>::kBytes);
+
+class Descriptors {
+ public:
+  Layout layout(const Library& library, cublasLtMatrixLayout_t descriptor) {
+    const auto read = [&] { return read_layout(library, descriptor); };
+    return descriptor != nullptr && layouts_are_plain(library) ? layouts_.of(library, descriptor, read)
+                                                               : read();
+  }
+
+  // An algorithm is documented as plain bytes that can be saved and restored.
+  Algorithm algorithm(const Library& library, const cublasLtMatmulAlgo_t* chosen) {
+    if (chosen == nullptr) return {};
+    return algorithms_.of(library, chosen, [&] { return read_algorithm(library, chosen); });
+  }
+
+ private:
+  // A library that can make a layout in that many of the caller's bytes keeps all of it there.
+  bool layouts_are_plain(const Library& library) {
+    if (std::exchange(probed_, &library) != &library) {
+      std::array<cublasLtMatrixLayoutOpaque_t, 8> room{};
+      plain_ =
+          library.cublasLtMatrixLayoutInit_internal(room.data(), Memo<Layout>::kBytes, CUDA_R_32F, 1, 1, 1);
+    }
+    return plain_;
+  }
+
+  Memo<Layout> layouts_;
+  Memo<Algorithm> algorithms_;
+  const Library* probed_ = nullptr;
+  bool plain_ = false;
+};
+
+}  // namespace
+
+void lt_matmul(Call& call, const Library& library, cublasLtHandle_t /*handle*/,
+               cublasLtMatmulDesc_t operation, const void* /*alpha*/, const void* a,
+               cublasLtMatrixLayout_t layout_a, const void* b, cublasLtMatrixLayout_t layout_b,
+               const void* /*beta*/, const void* c, cublasLtMatrixLayout_t layout_c, void* d,
+               cublasLtMatrixLayout_t layout_d, const cublasLtMatmulAlgo_t* algorithm, void* /*workspace*/,
+               std::size_t workspace_bytes, cudaStream_t /*stream*/) {
+  Descriptors& descriptors = host::PerThread<Descriptors>::get();
+  const Layout of_a = descriptors.layout(library, layout_a), of_b = descriptors.layout(library, layout_b);
+  const Layout of_d = descriptors.layout(library, layout_d);
+  const Layout of_c =
+      layout_c == nullptr || layout_c == layout_d ? of_d : descriptors.layout(library, layout_c);
+  const auto setting = [&](cublasLtMatmulDescAttributes_t name) {
+    return attribute(library.cublasLtMatmulDescGetAttribute, operation, name, capture::kUnknown);
+  };
+  const auto aligned = [](const void* pointer, const Layout& layout) {
+    return alignment_of(layout.pointer_array ? nullptr : pointer);
+  };
+  const Transpose trans_a = transpose_of(setting(CUBLASLT_MATMUL_DESC_TRANSA));
+  const Algorithm chosen = descriptors.algorithm(library, algorithm);
+
+  call.kind = OpKind::gemm;
+  call.interface = capture::Interface::cublas_lt;
+  call.dtype = {of_a.type, of_b.type, of_c.type, of_d.type};
+  call.alignment = {aligned(a, of_a), aligned(b, of_b), aligned(c, of_c), aligned(d, of_d)};
+  call.compute_type = setting(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE);
+  call.epilogue = setting(CUBLASLT_MATMUL_DESC_EPILOGUE);
+  call.algorithm = chosen.id;
+  call.tensor_core = chosen.tensor_core;
+  call.workspace_bytes = static_cast<std::int64_t>(workspace_bytes);
+  call.set_shape(GemmShape{
+      .m = of_d.rows,
+      .n = of_d.columns,
+      .k = trans_a == Transpose::none      ? of_a.columns
+           : trans_a == Transpose::unknown ? 0
+                                           : of_a.rows,
+      .batch = of_d.batch,
+      .trans_a = trans_a,
+      .trans_b = transpose_of(setting(CUBLASLT_MATMUL_DESC_TRANSB)),
+      .order = {of_a.order, of_b.order, of_c.order, of_d.order},
+      .leading_dimension = {of_a.leading_dimension, of_b.leading_dimension, of_c.leading_dimension,
+                            of_d.leading_dimension},
+      .batch_stride = {of_a.batch_stride, of_b.batch_stride, of_c.batch_stride, of_d.batch_stride}});
+}
+
+}  // namespace tcwatch::interpose::blas

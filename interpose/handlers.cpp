@@ -1,0 +1,87 @@
+#include "interpose/handlers.hpp"
+
+#include "capture/live/counter.hpp"
+#include "interpose/devices.hpp"
+#include "interpose/lifecycle.hpp"
+
+namespace tcwatch::interpose {
+namespace {
+
+using live::this_thread;
+
+bool switched_on() {
+  if (this_thread.lane != nullptr) return true;
+  bool on = false;
+  live::guarded([&] { on = live::Session::get().settings().trace != host::Trace::off; });
+  return on;
+}
+
+void note_library(live::Recorder& recorder, const Binding& real, capture::Interface interface) {
+  recorder.note_library(interface >= capture::Interface::cudnn ? "cudnn" : "cublas",
+                        real.library->version(interface));
+}
+
+}  // namespace
+
+bool should_record(const Binding& real) {
+  return !this_thread.in_call && real.library != nullptr && switched_on();
+}
+
+void begin_call(const Binding& real, Call& call) {
+  start_watching();
+  if (call.kind == OpKind::kernel) return;
+  call.device = current_device();
+  live::Lane& lane = live::this_lane();
+  live::CallCounter& counter = lane.call(&real, real.name, call, [&] {
+    note_library(lane.recorder(), real, call.interface);
+    describe_devices(lane.recorder());
+  });
+  this_thread.call = &counter;
+  this_thread.captured = false;
+  if (counter.sampler.due()) lane.recorder().sample_call_site(counter.record->op);
+}
+
+void end_call(int status) {
+  this_thread.in_call = false;
+  const live::CallCounter* counter = std::exchange(this_thread.call, nullptr);
+  if (counter == nullptr) return;
+  live::add(counter->record->calls);
+  if (status != 0) {
+    live::store(counter->record->failure, status);
+    live::add(counter->record->failed);
+  } else if (this_thread.captured) {
+    live::add(counter->record->captured);
+  }
+}
+
+// CUPTI must be listening before the library loads its first module.
+int create_handle(const Binding& real, void* handle) {
+  if (should_record(real)) live::guarded(start_watching);
+  return forward(real, handle);
+}
+
+int set_attribute(const Binding& real, backend::Handle descriptor, backend::Name name,
+                  cudnnBackendAttributeType_t type, std::int64_t count, const void* values) {
+  const int status = forward(real, descriptor, name, type, count, values);
+  if (status == 0 && should_record(real))
+    live::guarded([&] { backend::note_set({descriptor, name, type, count, values}); });
+  return status;
+}
+
+int get_attribute(const Binding& real, backend::Handle descriptor, backend::Name name,
+                  cudnnBackendAttributeType_t type, std::int64_t room, std::int64_t* count, void* values) {
+  const int status = forward(real, descriptor, name, type, room, count, values);
+  if (status == 0 && should_record(real)) {
+    const std::int64_t filled = count != nullptr ? std::min(room, *count) : room;
+    live::guarded([&] { backend::note_got({descriptor, name, type, filled, values}); });
+  }
+  return status;
+}
+
+// First, since another thread may be given the address as soon as it is free.
+int destroy_descriptor(const Binding& real, backend::Handle descriptor) {
+  live::guarded([&] { backend::forget(descriptor); });
+  return forward(real, descriptor);
+}
+
+}  // namespace tcwatch::interpose

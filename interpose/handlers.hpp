@@ -1,0 +1,56 @@
+// What the hooks do around the real function. Arguments and results pass through unchanged.
+#pragma once
+
+#include "capture/live/session.hpp"
+#include "cupti/tracer.hpp"
+#include "interpose/describe/backend.hpp"
+#include "interpose/describe/blas.hpp"
+#include "interpose/describe/dnn.hpp"
+#include "interpose/routes.hpp"
+
+namespace tcwatch::interpose {
+
+// False with TCWATCH_TRACE=off, and for a call that a library makes inside another.
+bool should_record(const Binding& real);
+void begin_call(const Binding& real, Call& call);
+void end_call(int status);
+
+template <auto kDescribe>
+struct Recorded;
+
+// Nothing with a destructor is alive while the real function runs: the shim's private unwinder must not be
+// asked to clean up after a thread that is cancelled there.
+template <class... Args, void (*kDescribe)(Call&, const Library&, Args...)>
+struct Recorded<kDescribe> {
+  [[gnu::noinline]] static int handle(const Binding& real, Args... arguments) {
+    if (!should_record(real)) return forward(real, arguments...);
+    live::this_thread.in_call = true;
+    live::guarded([&] {
+      Call call;
+      kDescribe(call, *real.library, arguments...);
+      begin_call(real, call);
+    });
+    const int status = forward(real, arguments...);
+    end_call(status);
+    return status;
+  }
+};
+
+template <auto kDescribe>
+inline constexpr auto recorded = Recorded<kDescribe>::handle;
+
+int create_handle(const Binding& real, void* handle);
+
+int set_attribute(const Binding& real, backend::Handle descriptor, backend::Name name,
+                  cudnnBackendAttributeType_t type, std::int64_t count, const void* values);
+int get_attribute(const Binding& real, backend::Handle descriptor, backend::Name name,
+                  cudnnBackendAttributeType_t type, std::int64_t room, std::int64_t* count, void* values);
+int destroy_descriptor(const Binding& real, backend::Handle descriptor);
+
+template <cupti::Claim kClaim, class... Args>
+int yielding(const Binding& real, Args... arguments) {
+  live::guarded([] { cupti::step_aside(kClaim); });
+  return forward(real, arguments...);
+}
+
+}  // namespace tcwatch::interpose

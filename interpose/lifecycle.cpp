@@ -1,0 +1,149 @@
+#include "interpose/lifecycle.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "capture/host/job.hpp"
+#include "capture/host/loader.hpp"
+#include "capture/live/session.hpp"
+#include "cupti/tracer.hpp"
+#include "interpose/devices.hpp"
+#include "interpose/own_report.hpp"
+
+// The linker sends the shim's own calls of __cxa_atexit here, so none of its static objects is ever
+// destroyed.
+extern "C" int __real___cxa_atexit(void (*function)(void*), void* argument, void* object);
+extern "C" int __wrap___cxa_atexit(void (* /*function*/)(void*), void* /*argument*/, void* /*object*/) {
+  return 0;
+}
+
+namespace tcwatch::interpose {
+namespace {
+
+using namespace std::chrono_literals;
+using live::guarded;
+using live::Recorder;
+using live::Session;
+
+// The longest that the shim holds up a process's exit.
+constexpr auto kFlushDeadline = 3s, kReportDeadline = 10s;
+
+// A process that is killed, or that ends with _exit, leaves what the last of these left.
+constexpr auto kTick = 1s, kCopyEvery = 10s, kFirstReport = 5s, kReportAtLeastEvery = 600s;
+
+struct Output {
+  Recorder& recorder;
+  OwnReport report{recorder};
+  std::atomic<bool> exiting = false, stuck = false;
+};
+constinit std::atomic<Output*> latest_output = nullptr;
+
+// Null in a process that has done no GPU work, such as a child that inherited its parent's.
+Output* own_output() {
+  Output* output = latest_output;
+  const Session* session = Session::existing();
+  return output != nullptr && session != nullptr && session->existing_recorder() == &output->recorder
+             ? output
+             : nullptr;
+}
+
+void keep_up_to_date(Output& output) {
+  std::chrono::seconds next_report = kFirstReport;
+  for (auto age = 0s; !output.exiting; age += kTick) {
+    guarded([&] {
+      describe_devices(output.recorder);
+      if (age > 0s) cupti::flush(cupti::Flush::finished);
+      if (age < kCopyEvery || age % kCopyEvery == 0s) output.report.save_capture();
+      if (age < next_report) return;
+      next_report += std::min(next_report, kReportAtLeastEvery);
+      output.report.write_interim();
+    });
+    std::this_thread::sleep_for(kTick);
+  }
+}
+
+void write_final_report(Output& output) {
+  output.recorder.writer().set_flag(capture::kFinished);
+  output.report.write_final();
+}
+
+// On other threads, so that nothing can hang the exit: not the driver, not a filesystem, and not a lock of
+// ours that a signal handler interrupted.
+void finish(bool cuda_is_alive) {
+  Output* output = own_output();
+  if (output == nullptr || output->stuck) return;
+  output->exiting = true;
+  const auto ask_cuda = [output] {
+    describe_devices(output->recorder);
+    cupti::flush(cupti::Flush::forced);
+  };
+  if (cuda_is_alive && !host::finishes_within(kFlushDeadline, [ask_cuda] { guarded(ask_cuda); })) {
+    output->stuck = true;
+    Session::get().warn(live::Notice::cupti_error,
+                        "CUDA did not answer at exit, so the latest kernel times are missing. "
+                        "TCWATCH_TRACE=kernels asks for no timing.");
+  }
+  if (!host::finishes_within(kReportDeadline,
+                             [output] { guarded([output] { write_final_report(*output); }); })) {
+    output->stuck = true;
+    host::say(
+        "tcwatch: warning: the report was not ready in time. Make it from the capture with `tcwatch "
+        "report`.\n");
+  }
+}
+
+// Exit handlers run in reverse order, so this one runs before CUDA's own have torn it down.
+void finish_at_exit() {
+  __real___cxa_atexit([](void*) { guarded([] { finish(true); }); }, nullptr, nullptr);
+}
+
+void start_output(Recorder& recorder) {
+  auto* output = new Output{recorder};
+  latest_output = output;
+  finish_at_exit();
+  host::start_thread([output] { keep_up_to_date(*output); });
+}
+
+// Runs in every process of the job, most of which never use CUDA.
+[[gnu::constructor]] void on_load(int count, char** arguments) {
+  const host::KeepErrno keep;
+  host::note_standard_error();
+  host::note_start_folder();
+  guarded([&] {
+    const host::Settings settings = host::read_settings();
+    if (settings.trace == host::Trace::off) return;
+    host::found_job({arguments, static_cast<std::size_t>(count)});
+    const std::string shim = host::absolute(host::shim_object().path);
+    const auto offer = [&](const char* name) {
+      if (host::variable(name).empty()) host::set_variable(name, shim);
+    };
+    if (settings.trace != host::Trace::calls) offer("CUDA_INJECTION64_PATH");
+    if (settings.nvtx) offer("NVTX_INJECTION64_PATH");
+  });
+}
+
+// For the calls that other exit handlers made after ours.
+[[gnu::destructor]] void on_unload() {
+  guarded([] { finish(false); });
+}
+
+}  // namespace
+
+void start_watching() {
+  static constinit std::atomic<bool> started = false;
+  const bool first = !started.load(std::memory_order_acquire);
+  if (first) Session::on_recording(start_output);
+  cupti::start();
+  if (first && !started.exchange(true)) finish_at_exit();
+}
+
+// The driver calls this while it starts. A child that dropped LD_PRELOAD has still inherited the variable.
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
+  guarded([] {
+    if (host::global_symbol("InitializeInjection") != nullptr) start_watching();
+  });
+  return 1;
+}
+
+}  // namespace tcwatch::interpose

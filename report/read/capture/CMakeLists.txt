@@ -1,0 +1,1 @@
+tcwatch_library(read_capture tcwatch_model tcwatch_capture)
