@@ -93,8 +93,10 @@ Intake take_in(const std::vector<std::string>& paths, const InputOptions& option
   for (std::size_t i = 0; i < paths.size(); ++i) {
     if (intake.fruitful_arguments.contains(i)) continue;
     const std::string& reason = intake.reasons[i];
-    throw Error("found no capture, report, trace or log in {}{}{}", paths[i], reason.empty() ? "" : ": ",
-                reason);
+    const std::string message = formatted("found no capture, report, trace or log in {}{}{}", paths[i],
+                                          reason.empty() ? "" : ": ", reason);
+    if (intake.unreadable.empty()) throw NothingRecorded("{}", message);
+    throw Error("{}", message);
   }
   if (!intake.passed_over.empty()) {
     intake.warnings.push_back({"skipped_files", formatted("Skipped {} with no GPU recording: {}.",

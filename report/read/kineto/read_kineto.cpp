@@ -197,7 +197,7 @@ class TraceReader {
       throw Error("{} is damaged near byte {}, and no GPU kernel could be read. {}", path(), first_damage_,
                   kHowToRecord);
     }
-    throw NotAnInput("{} is a trace without GPU events: it holds no kernel. {}", path(), kHowToRecord);
+    throw NothingRecorded("{} is a trace without GPU events: it holds no kernel. {}", path(), kHowToRecord);
   }
 
   // Old traces count from the epoch, and new ones from a base.

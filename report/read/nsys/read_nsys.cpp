@@ -140,10 +140,11 @@ class ExportReader {
       throw Error("{} is cut off or damaged ({}), and no GPU kernel could be read. Export it again", path_,
                   database_.damage());
     }
-    throw NotAnInput("{} is {}. {}", path_,
-                     is_export ? "an Nsight Systems export without GPU events: it holds no kernel"
-                               : "a database, but not an Nsight Systems export",
-                     kHowToRecord);
+    if (!is_export) {
+      throw NotAnInput("{} is a database, but not an Nsight Systems export. {}", path_, kHowToRecord);
+    }
+    throw NothingRecorded("{} is an Nsight Systems export without GPU events: it holds no kernel. {}", path_,
+                          kHowToRecord);
   }
 
   HostThread& thread_of(std::optional<std::int64_t> global_tid) {

@@ -17,6 +17,12 @@ class NotAnInput : public Error {
   using Error::Error;
 };
 
+// The input is of the right kind, but the job never reached the GPU. A check is then inconclusive.
+class NothingRecorded : public NotAnInput {
+ public:
+  using NotAnInput::NotAnInput;
+};
+
 class ByteSource;
 
 // Text arrives as UTF-8 without a byte-order mark. Every method throws Error if the file cannot be read.
