@@ -56,17 +56,16 @@ Wording wording_of(Pattern pattern) {
 }
 
 std::string figures_of(const DeviceReading& reading) {
-  if (reading.pattern == Pattern::idle)
-    return formatted("under 50% busy in each of {}", counted(reading.samples, "sample"));
+  if (reading.pattern == Pattern::idle) return "under 50% busy throughout";
   std::vector<std::string> parts;
   if (reading.gpu_activity) parts.push_back(percent_text(*reading.gpu_activity) + " utilisation");
   if (reading.sm_activity) parts.push_back(percent_text(*reading.sm_activity) + " SM activity");
   if (reading.tensor_activity) parts.push_back(percent_text(*reading.tensor_activity) + " tensor activity");
   if (parts.empty()) return "no activity counter";
-  if (reading.computing_samples == reading.samples)
-    return formatted("{} over {}", join(parts, ", "), counted(reading.samples, "sample"));
-  return formatted("{} while computing, in {} of {}", join(parts, ", "), reading.computing_samples,
-                   counted(reading.samples, "sample"));
+  if (reading.computing_samples == reading.samples) return join(parts, ", ") + " throughout";
+  const double computing =
+      static_cast<double>(reading.computing_samples) / static_cast<double>(reading.samples);
+  return formatted("{} while computing, which is {} of the log", join(parts, ", "), percent_text(computing));
 }
 
 // Idle Tensor Cores are a fault only in a job that multiplies.

@@ -5,7 +5,6 @@ import io
 from pathlib import Path
 
 import pytest
-from pytest import approx
 from support.harness import report_of, tcwatch
 
 SMI = """timestamp, index, name, utilization.gpu [%], power.draw [W]
@@ -84,7 +83,7 @@ def for_german_excel(text):
 )
 def test_real_files_give_their_known_figures(recordings, file, expected):
     report = report_of(recordings / file)
-    assert {name: signal(report, name)["value"] for name in expected} == approx(expected, abs=0.002)
+    assert {name: signal(report, name)["value"] for name in expected} == pytest.approx(expected, abs=0.002)
     assert all(s["source"] and s["scope"] and s["basis"] and s["definition"] for s in report["signals"])
 
 
@@ -106,7 +105,7 @@ def test_real_nvidia_smi_logs_give_the_mean_of_their_rows(recordings, file, colu
     report = report_of(path, *flags)
     activity = signal(report, "gpu_activity")
     assert (activity["value"], len(activity["samples"])) == (
-        approx(sum(values) / len(values) / 100),
+        pytest.approx(sum(values) / len(values) / 100),
         len(values),
     )
     assert "tensor_activity" not in {s["name"] for s in report["signals"]}
@@ -158,7 +157,7 @@ def test_computed_occupancy_is_nsight_computes(recordings, saved, file):
     )
     assert {s["source"] for s in ours} == {"launch configuration"}
     assert [(s["value"], s["limited_by"]) for s in ours] == [
-        (approx(s["value"]), s["limited_by"]) for s in theirs
+        (pytest.approx(s["value"]), s["limited_by"]) for s in theirs
     ]
 
 
@@ -213,7 +212,7 @@ def test_a_long_log_keeps_its_mean_in_bounded_samples(saved):
     activity = signal(
         report_of(saved("utilization.gpu [%]\n" + "20 %\n100 %\n0 %\n" * 30_000)), "gpu_activity"
     )
-    assert activity["value"] == approx(0.4)
+    assert activity["value"] == pytest.approx(0.4)
     assert 2000 < len(activity["samples"]) <= 4096
 
 
@@ -236,7 +235,7 @@ def test_the_tensor_pipe_decides_only_when_it_is_clear(saved, form, metric, valu
     assert report["ops"][0]["kernels"][0]["tensor_core"] is tensor_core
     assert report["summary"]["kernel_time_ns"] == 1_500_250
     assert signal(report, "tensor_activity")["value"] == (
-        None if value == "nan" else approx(float(value) / 100)
+        None if value == "nan" else pytest.approx(float(value) / 100)
     )
 
 

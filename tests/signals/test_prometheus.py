@@ -3,7 +3,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from pytest import approx
 from support.harness import ROOT, run, tcwatch
 
 HERE = Path(__file__).parent
@@ -56,7 +55,9 @@ def test_the_file_holds_the_totals_under_its_own_name(trace, tmp_path):
     assert sum(value for name, value in series.items() if "kernel_seconds" in name) == 6
     assert series['tcwatch_tensor_core_share_ratio{workload="train",basis="time"}'] == 0.75
     assert series['tcwatch_diagnosis{workload="train",diagnosis="missed"}'] == 1
-    assert series['tcwatch_gpu_activity_ratio{workload="train",device="0",source="kineto"}'] == approx(6 / 22)
+    assert series['tcwatch_gpu_activity_ratio{workload="train",device="0",source="kineto"}'] == pytest.approx(
+        6 / 22
+    )
 
 
 def test_series_do_not_grow_with_the_job(trace, tmp_path):
@@ -69,7 +70,7 @@ def test_series_do_not_grow_with_the_job(trace, tmp_path):
 
 def test_what_was_not_measured_has_no_series():
     text = tcwatch("report", HERE / "nvml-v1.log", "--format", "prometheus").stdout
-    assert series_of(text)['tcwatch_tensor_activity_ratio{device="0",source="nvml"}'] == approx(0.3)
+    assert series_of(text)['tcwatch_tensor_activity_ratio{device="0",source="nvml"}'] == pytest.approx(0.3)
     assert not any(
         word in name for name in series_of(text) for word in ("kernel_seconds", "share", "dram", "findings")
     )

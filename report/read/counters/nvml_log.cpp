@@ -48,9 +48,10 @@ Run run_from(const Row& header, const std::string& path) {
 // GPM's engine activity stands in where there is no utilisation, as on a MIG instance.
 void drop_unmeasured(std::vector<Signal>& signals) {
   std::erase_if(signals, [](const Signal& signal) { return !signal.value; });
-  const auto repeats = std::ranges::unique(
-      signals, [](const Signal& a, const Signal& b) { return a.name == b.name && a.device == b.device; });
-  signals.erase(repeats.begin(), repeats.end());
+  const auto end = std::unique(signals.begin(), signals.end(), [](const Signal& a, const Signal& b) {
+    return a.name == b.name && a.device == b.device;
+  });
+  signals.erase(end, signals.end());
 }
 
 }  // namespace

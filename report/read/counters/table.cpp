@@ -74,8 +74,9 @@ Row row_of(std::string_view line, char separator) {
 
 std::string heading_of(std::string_view cell) {
   std::string heading = to_lower(cell);
-  const auto repeats = std::ranges::unique(heading, [](char a, char b) { return a == ' ' && b == ' '; });
-  heading.erase(repeats.begin(), repeats.end());
+  const auto end =
+      std::unique(heading.begin(), heading.end(), [](char a, char b) { return a == ' ' && b == ' '; });
+  heading.erase(end, heading.end());
   return heading;
 }
 
