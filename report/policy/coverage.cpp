@@ -1,16 +1,19 @@
 #include "report/policy/coverage.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/format.hpp"
 #include "base/units.hpp"
-#include "report/model/describe.hpp"
 
 namespace tcwatch::policy {
 namespace {
 
 // Autotuning makes some calls fail, but not most.
 constexpr double kMostFailed = 0.5;
+constexpr std::size_t kMostWarnings = 5;
+constexpr std::array<std::string_view, 3> kMissingWorkCodes{"incomplete", "internal_error",
+                                                            "unreadable_input"};
 
 double fraction(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : std::min(1.0, static_cast<double>(part) / static_cast<double>(whole));
@@ -34,20 +37,31 @@ void check_failures(const Report& report, Coverage& coverage) {
                            counted(summary.calls, "matrix call")));
 }
 
+bool tells_of_missing_work(const Warning& warning) {
+  return std::ranges::find(kMissingWorkCodes, warning.code) != kMissingWorkCodes.end();
+}
+
+// Dropped records are counted, and held to a budget. How much is missing otherwise, nobody knows.
 void check_endings(const Report& report, const Policy& policy, Coverage& coverage) {
   const auto cut_short = [](const Source& source) { return !source.complete && source.dropped_records == 0; };
-  const auto first = std::ranges::find_if(report.sources, cut_short);
-  if (first == report.sources.end()) return;
-  const auto count = static_cast<std::uint64_t>(std::ranges::count_if(report.sources, cut_short));
-  const std::string name = describe(*first);
-  const std::string text =
-      formatted("{} incomplete{}, so part of the job was not seen.",
-                count == 1 ? "A recording is" : counted(count, "recording") + " are",
-                name.empty() ? "" : formatted(" ({}{})", name, count > 1 ? " and others" : ""));
+  if (std::ranges::none_of(report.sources, cut_short) &&
+      std::ranges::none_of(report.warnings, tells_of_missing_work)) {
+    return;
+  }
+  const std::string text = "The recording is incomplete, so part of the job was not seen.";
   if (policy.allow_incomplete) {
     coverage.gaps.push_back(text);
   } else {
     coverage.doubts.push_back(text + " If the job was stopped on purpose, pass --allow-incomplete.");
+  }
+}
+
+void pass_on_warnings(const Report& report, Coverage& coverage) {
+  const std::size_t shown = std::min(report.warnings.size(), kMostWarnings);
+  for (std::size_t i = 0; i < shown; ++i) coverage.gaps.push_back(report.warnings[i].message);
+  if (shown < report.warnings.size()) {
+    coverage.gaps.push_back(
+        formatted("The report has {}.", counted(report.warnings.size() - shown, "more warning")));
   }
 }
 
@@ -90,6 +104,7 @@ void check_unknown(const Workload& work, const Policy& policy, Coverage& coverag
 Coverage coverage_of(const Workload& work, const Policy& policy) {
   const Report& report = work.report();
   Coverage coverage;
+  pass_on_warnings(report, coverage);
   if (std::ranges::none_of(report.ops, [](const Op& op) { return op.calls + op.launches() > 0; })) {
     coverage.doubts.push_back(nothing_observed(report));
     return coverage;

@@ -125,6 +125,19 @@ std::string_view hint_for(std::string_view line) {
   return "";
 }
 
+// Forgives what editors and web pages leave behind: no-break spaces, bare carriage returns, and bytes of
+// another encoding, which can only be in a comment or a text.
+std::string tidied(std::string_view given) {
+  const std::string text = valid_utf8(given);
+  std::string result;
+  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(1)) {
+    const bool no_break_space = rest.starts_with("\u00a0");
+    if (no_break_space || rest.starts_with("\r\n")) rest.remove_prefix(1);
+    result += no_break_space ? ' ' : rest.front() == '\r' ? '\n' : rest.front();
+  }
+  return result;
+}
+
 toml::table parse_toml(std::string_view text, const std::string& path) {
   const auto lines = split(text, '\n');
   for (std::size_t i = 0; i < lines.size(); ++i) {
@@ -143,8 +156,7 @@ toml::table parse_toml(std::string_view text, const std::string& path) {
 }  // namespace
 
 Policy parse_config(std::string_view text, const std::string& path) {
-  // Bytes of another encoding can only be in a comment or a text, and should not stop the check.
-  const toml::table root = parse_toml(valid_utf8(text), path);
+  const toml::table root = parse_toml(tidied(text), path);
   ConfigReader reader;
   try {
     return reader.read(root, path);

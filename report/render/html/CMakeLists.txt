@@ -1,6 +1,6 @@
 # The page is kept as ordinary files, and joined here into one string literal. The scripts run in this order.
 set(script "")
-foreach(name units widgets chart overview roofline operations sources signals main)
+foreach(name units data widgets chart overview roofline operations sources signals main)
   file(READ page/${name}.js part)
   string(APPEND script "${part}\n")
 endforeach()

@@ -1,6 +1,7 @@
 #include "report/render/html/page_data.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "base/format.hpp"
@@ -17,7 +18,7 @@ namespace {
 
 constexpr std::size_t kLongestName = 90;
 
-// The scripts take a missing field as not known, which keeps a large page small.
+// The scripts take a missing field as not known.
 Json without_blanks(Json object) {
   Json kept = Json::object();
   for (auto& [name, value] : object.get_ref<Json::object_t&>()) {
@@ -79,6 +80,21 @@ Json source_data(const Source& source, const EnumArray<Verdict, double>& costs) 
           {"costs", costs_data(costs)}};
 }
 
+// Keeps one copy of each value, which makes a large page several times smaller.
+class SharedValues {
+ public:
+  std::size_t place_of(const Json& value) {
+    const auto [place, is_new] = places_.try_emplace(dumped(value), texts_.size());
+    if (is_new) texts_.push_back(place->first);
+    return place->second;
+  }
+  std::string joined() const { return join(texts_, ","); }
+
+ private:
+  std::vector<std::string> texts_;
+  std::unordered_map<std::string, std::size_t> places_;
+};
+
 class PageData {
  public:
   explicit PageData(const Report& report) : report_(report), framework_(framework_of(report)) {
@@ -93,7 +109,8 @@ class PageData {
     // One operation at a time: a tree of them all would take many times the memory.
     std::string ops;
     for (const Op* op : ops_) ops.append(ops.empty() ? "" : ",").append(dumped(op_data(*op)));
-    return R"({"ops":[)" + ops + "]," + dumped(rest()).substr(1);
+    return formatted(R"({{"ops":[{}],"traits":[{}],"kernels":[{}],{})", ops, traits_.joined(),
+                     kernels_.joined(), dumped(rest()).substr(1));
   }
 
  private:
@@ -115,16 +132,16 @@ class PageData {
         {{"name", name}, {"count", 1}, {"bandwidth", or_null(hardware.bandwidth())}, {"ceilings", ceilings}});
   }
 
+  // [what it is, launches, time]
   Json kernel_data(const Kernel& kernel) {
-    const auto [place, is_new] = name_places_.try_emplace(kernel.name, kernel_names_.size());
-    if (is_new) kernel_names_.push_back(printable(demangled(kernel.name)));
-    return without_blanks({{"name", place->second},
+    const auto [name, is_new] = demangled_.try_emplace(kernel.name);
+    if (is_new) name->second = printable(demangled(kernel.name));
+    const Json identity = {{"name", name->second},
                            {"role", name_of(kernel.role)},
                            {"tensorCore", or_null(kernel.tensor_core)},
                            {"instructions", kernel.code ? join(sass::family_names(*kernel.code), ", ") : ""},
-                           {"evidence", name_of(kernel.evidence)},
-                           {"launches", kernel.launches},
-                           {"time", or_null(kernel.time_ns)}});
+                           {"evidence", name_of(kernel.evidence)}};
+    return Json::array({kernels_.place_of(identity), kernel.launches, or_null(kernel.time_ns)});
   }
 
   std::string name_of_op(const Op& op) const {
@@ -133,29 +150,35 @@ class PageData {
     return shape.empty() ? describe(op, framework_) : formatted("{} {}", name_of(op.kind), shape);
   }
 
-  Json op_data(const Op& op) {
+  // What operations that differ only in size have in common.
+  Json traits_data(const Op& op) const {
     const Judgement judgement = op.judgement.value_or(Judgement{});
-    Json data = {{"id", op.id},
-                 {"name", printable(name_of_op(op))},
-                 {"types", types_text(op.dtype)},
+    Json data = {{"types", types_text(op.dtype)},
                  {"verdict", name_of(judgement.verdict)},
                  {"evidence", name_of(judgement.evidence)},
                  {"note", judgement.note},
-                 {"calls", op.kind == OpKind::kernel ? op.launches() : op.calls},
-                 {"flops", or_null(op.flops())},
-                 {"time", or_null(op.gpu_time_ns())},
-                 {"rate", or_null(op.flops_per_second())},
                  {"facts", facts_data(op)},
-                 {"sites", sites_data(op.call_sites)},
-                 {"kernels", Json::array()}};
+                 {"sites", sites_data(op.call_sites)}};
     for (const Cause cause : judgement.causes) data["causes"].push_back(name_of(cause));
-    for (const Kernel& kernel : op.kernels) data["kernels"].push_back(kernel_data(kernel));
-    if (const auto bytes = op.bytes_per_call(); bytes && op.device < hardware_.size()) {
-      data["intensity"] = op.flops_per_call().value_or(0) / *bytes;
+    if (op.device < hardware_.size()) {
       data["gpu"] = gpu_of_device_[op.device];
       data["peak"] = or_null(html::peak_of(op, hardware_[op.device]));
     }
-    return without_blanks(std::move(data));
+    return data;
+  }
+
+  // In the order that page/data.js takes them.
+  Json op_data(const Op& op) {
+    Json kernels = Json::array();
+    for (const Kernel& kernel : op.kernels) kernels.push_back(kernel_data(kernel));
+    const auto bytes = op.bytes_per_call();
+    const auto rate = op.flops_per_second();
+    return Json::array(
+        {op.id, printable(name_of_op(op)), traits_.place_of(traits_data(op)),
+         op.kind == OpKind::kernel ? op.launches() : op.calls, or_null(op.flops()), or_null(op.gpu_time_ns()),
+         rate ? Json(std::round(*rate)) : Json(),
+         bytes ? Json(std::round(op.flops_per_call().value_or(0) / *bytes * 1e3) / 1e3) : Json(),
+         std::move(kernels)});
   }
 
   Json finding_data(const Finding& finding) const {
@@ -213,7 +236,6 @@ class PageData {
                  {"launches", or_null(summary.kernel_launches)},
                  {"costs", costs_data(costs)},
                  {"gpus", gpus_},
-                 {"kernelNames", kernel_names_},
                  {"signalNotes", report_.signal_notes}};
     for (const char* list : {"findings", "sources", "signals", "triage", "warnings"})
       data[list] = Json::array();
@@ -237,8 +259,9 @@ class PageData {
   std::vector<Hardware> hardware_;  // by device
   std::vector<std::ptrdiff_t> gpu_of_device_;
   Json gpus_ = Json::array();  // one for each model
-  std::vector<std::string> kernel_names_;
-  std::unordered_map<std::string_view, std::size_t> name_places_;
+  SharedValues traits_;
+  SharedValues kernels_;
+  std::unordered_map<std::string_view, std::string> demangled_;
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ bool needs_backslash(std::string_view line, std::size_t at) {
 // comment.
 bool starts_link(std::string_view line, std::size_t at) {
   return (line[at] == '@' && is_word(line, at + 1)) || line.substr(at).starts_with("://") ||
-         (line[at] == '.' && line.substr(0, at).ends_with("www"));
+         line.substr(at).starts_with("ww.");
 }
 
 std::string table_row(const std::vector<std::string>& cells) {

@@ -1,6 +1,7 @@
 // The table of operations. Only a page of rows is ever in the document, which keeps a large report quick.
 const PAGE_SIZE = 50;
 const ANY_MATRIX = "matrix";
+const isMatrixWork = (op) => op.traits.verdict !== "non_matrix";
 
 const EVIDENCE = {
   machine_code: "the kernel's machine code",
@@ -14,7 +15,7 @@ const EVIDENCE = {
 function kernelTable(kernels) {
   const answer = (kernel) => (known(kernel.tensorCore) ? (kernel.tensorCore ? "Yes" : "No") : "Not known");
   const columns = [
-    { title: "Kernel", cell: (kernel) => code(report.kernelNames[kernel.name]) },
+    { title: "Kernel", cell: (kernel) => code(kernel.name) },
     { title: "Role", cell: (kernel) => kernel.role, style: "word" },
     { title: "Tensor Cores", cell: (kernel) => joined(answer(kernel), kernel.instructions), style: "word" },
     { title: "Evidence", cell: (kernel) => words(kernel.evidence), style: "word" },
@@ -27,14 +28,14 @@ function kernelTable(kernels) {
 function opDetails(op) {
   return [
     facts([
-      ["Evidence", EVIDENCE[op.evidence]],
-      ["Note", op.note],
-      ["Call sites", lines(op.sites)],
+      ["Evidence", EVIDENCE[op.traits.evidence]],
+      ["Note", op.traits.note],
+      ["Call sites", lines(op.traits.sites)],
       ["Intensity", op.intensity && `${figureText(op.intensity)} FLOP per byte`],
-      ...Object.entries(op.facts).map(([term, text]) => [term, code(text)]),
+      ...Object.entries(op.traits.facts).map(([term, text]) => [term, code(text)]),
       ["Id", code(op.id)],
     ]),
-    op.kernels.length > 0 ? kernelTable(op.kernels) : muted("No kernel was recorded for this operation."),
+    op.kernels.length > 0 ? kernelTable(kernelsOf(op)) : muted("No kernel was recorded for this operation."),
   ];
 }
 
@@ -60,7 +61,7 @@ class OperationTable {
       html("option", { value: ANY_MATRIX }, "Matrix work"),
       Object.entries(VERDICTS).map(([value, { label }]) => html("option", { value }, label)),
     );
-    if (report.ops.some((op) => op.verdict !== "non_matrix")) this.verdict.value = ANY_MATRIX;
+    if (report.ops.some(isMatrixWork)) this.verdict.value = ANY_MATRIX;
     this.everything = button("Show all operations", () => this.showOnly(null));
     this.previous = button("Previous", () => this.#turnTo(this.#first - PAGE_SIZE));
     this.next = button("Next", () => this.#turnTo(this.#first + PAGE_SIZE));
@@ -89,9 +90,9 @@ class OperationTable {
     const figure = (title, key, text) => ({ title, key, cell: (op) => text(key(op)), style: "number" });
     return [
       { title: "Operation", key: (op) => op.name, cell: (op) => this.#opener(op), style: "wide" },
-      { title: "Types", key: (op) => op.types, cell: (op) => op.types, style: "word" },
-      { title: "Verdict", key: (op) => rank[op.verdict], cell: (op) => badge(op.verdict) },
-      { title: "Causes", key: (op) => op.causes?.[0], cell: (op) => lines(op.causes), style: "causes" },
+      { title: "Types", key: (op) => op.traits.types, cell: (op) => op.traits.types, style: "word" },
+      { title: "Verdict", key: (op) => rank[op.traits.verdict], cell: (op) => badge(op.traits.verdict) },
+      { title: "Causes", key: (op) => op.traits.causes?.[0], cell: (op) => lines(op.traits.causes), style: "causes" },
       figure("Calls", (op) => op.calls, countText),
       figure("FLOPs", (op) => op.flops, flopsText),
       timed && figure("GPU time", (op) => op.time, durationText),
@@ -129,18 +130,11 @@ class OperationTable {
   }
 
   #filter() {
-    const terms = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const tests = this.search.value.toLowerCase().split(/\s+/).filter(Boolean).map(holding);
     const verdict = this.verdict.value;
-    // Long kernel names are shared by many operations, so each is searched once.
-    const inKernel = terms.map((term) => report.kernelNames.map((name) => name.toLowerCase().includes(term)));
-    const has = (op, term, index) =>
-      searchText(op).includes(term) || op.kernels.some((kernel) => inKernel[index][kernel.name]);
-    this.#matching = this.#sorted.filter(
-      (op) =>
-        (!this.#chosen || this.#chosen.has(op.index)) &&
-        (verdict === ANY_MATRIX ? op.verdict !== "non_matrix" : !verdict || op.verdict === verdict) &&
-        terms.every((term, index) => has(op, term, index)),
-    );
+    if (verdict) tests.push(verdict === ANY_MATRIX ? isMatrixWork : (op) => op.traits.verdict === verdict);
+    if (this.#chosen) tests.push((op) => this.#chosen.has(op.index));
+    this.#matching = this.#sorted.filter((op) => tests.every((passes) => passes(op)));
     this.everything.hidden = !this.#chosen;
     this.#turnTo(0);
   }
@@ -162,12 +156,17 @@ class OperationTable {
   }
 }
 
-function searchText(op) {
-  const parts = () => [op.id, op.name, op.types, op.verdict, op.causes, op.sites, op.facts["Entry point"]];
-  return (op.searchText ??= parts().flat().join("\n").toLowerCase());
+// Tests whether an operation holds a term. What operations share is searched once.
+function holding(term) {
+  const holds = (...texts) => texts.flat().join("\n").toLowerCase().includes(term);
+  const traits = new Set(report.traits.filter((t) => holds(t.types, t.verdict, t.causes, t.sites, t.facts["Entry point"])));
+  const inKernel = report.kernels.map((kernel) => holds(kernel.name));
+  return (op) =>
+    traits.has(op.traits) ||
+    op.kernels.some(([place]) => inKernel[place]) ||
+    op.name.toLowerCase().includes(term) ||
+    op.id.includes(term);
 }
 
-// They arrive costliest first.
-report.ops.forEach((op, index) => Object.assign(op, { index, cost: (timed ? op.time : op.flops) ?? 0 }));
 const operations = new OperationTable();
 const operationsSection = () => report.ops.length > 0 && operations.element;

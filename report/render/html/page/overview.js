@@ -78,7 +78,7 @@ function findingCard(finding) {
 }
 
 function findingsSection() {
-  const cards = (findings) => unfolding(findings, 10, "findings", (some) => html("div", {}, some.map(findingCard)));
+  const cards = (findings) => unfolding(findings, 5, "findings", (some) => html("div", {}, some.map(findingCard)));
   const actionable = report.findings.filter((finding) => finding.actionable);
   const rest = report.findings.filter((finding) => !finding.actionable);
   const nothing = report.diagnosis === "inconclusive" ? "Too little was seen to name a fix." : "Nothing needs a fix.";

@@ -6,7 +6,7 @@ const attainable = (gpu, peak, intensity) => Math.min(peak, gpu.bandwidth * inte
 // A dry run has no rates, so its operations are drawn at the most that their route allows.
 function plottedRate(gpu, op) {
   if (timed) return op.rate;
-  return op.peak > 0 ? attainable(gpu, op.peak, op.intensity) : null;
+  return op.traits.peak > 0 ? attainable(gpu, op.traits.peak, op.intensity) : null;
 }
 
 function drawCeilings(gpu, { picture, x, y, end }, xAxis, yAxis) {
@@ -28,20 +28,19 @@ function drawPoints(points, { picture, x, y }) {
   for (const { op, rate } of points) {
     const radius = 3.5 + 7 * Math.sqrt(op.cost / largest);
     const attributes = {
-      class: `point ${op.verdict}${timed ? "" : " hollow"}`,
-      d: VERDICTS[op.verdict].marker,
+      class: `point ${op.traits.verdict}${timed ? "" : " hollow"}`,
+      d: VERDICTS[op.traits.verdict].marker,
       transform: `translate(${x(op.intensity)} ${y(rate)}) scale(${radius.toFixed(1)})`,
       "vector-effect": "non-scaling-stroke",
       onclick: () => operations.showOnly([op.index]),
     };
-    const hint = joined(op.name, op.types, (timed ? "" : "at most ") + rateText(rate), costText(op.cost));
+    const hint = joined(op.name, op.traits.types, (timed ? "" : "at most ") + rateText(rate), costText(op.cost));
     picture.append(svg("path", attributes, svg("title", {}, hint)));
   }
 }
 
 function rooflineCaption(gpu, drawn, all) {
   return [
-    `${gpu.name}.`,
     timed
       ? "Each mark is an operation at its measured rate, sized by its time."
       : "Nothing was timed: each mark is an operation at the ceiling predicted for it, sized by its FLOPs.",
@@ -54,7 +53,7 @@ function rooflineCaption(gpu, drawn, all) {
 
 function roofline(gpu, index) {
   const all = report.ops
-    .filter((op) => op.gpu === index && op.intensity > 0)
+    .filter((op) => op.traits.gpu === index && op.intensity > 0)
     .map((op) => ({ op, rate: plottedRate(gpu, op) }))
     .filter((point) => point.rate > 0);
   if (all.length === 0) return null;
@@ -69,11 +68,11 @@ function roofline(gpu, index) {
   const plot = chart({ width: 1120, height: 360, left: 90, right: peaks.length > 0 ? 260 : 20, label, xAxis, yAxis });
   drawCeilings(gpu, plot, xAxis, yAxis);
   drawPoints(points, plot);
-  const verdicts = Object.keys(VERDICTS).filter((verdict) => points.some(({ op }) => op.verdict === verdict));
+  const verdicts = Object.keys(VERDICTS).filter((verdict) => points.some(({ op }) => op.traits.verdict === verdict));
   return html(
     "figure",
     { class: "card" },
-    html("div", { class: "row" }, verdicts.map((verdict) => badge(verdict))),
+    html("div", { class: "row" }, verdicts.map((v) => badge(v)), html("span", { class: "muted last" }, gpu.name)),
     scrolling(plot.picture),
     html("figcaption", {}, rooflineCaption(gpu, points.length, all.length)),
   );

@@ -14,16 +14,15 @@ function signalPlot(signal) {
   const top = signal.unit === "fraction" ? Math.max(1, greatest(values)) : greatest(values) * 1.1;
   const xAxis = linearAxis(signal.samples.at(-1)[0], figureText, "Seconds since the first sample");
   const yAxis = linearAxis(top, (value) => signalText(signal, value));
-  const title = joined(signal.name, signal.device);
   const range = `from ${signalText(signal, least(values))} to ${signalText(signal, greatest(values))}`;
-  const plot = chart({ width: 540, height: 170, left: 62, right: 16, label: `${title}, ${range}`, xAxis, yAxis });
+  const plot = chart({ width: 540, height: 170, left: 62, right: 16, label: `${signal.name}, ${range}`, xAxis, yAxis });
   plot.picture.append(polyline("series", signal.samples.map(([time, value]) => [plot.x(time), plot.y(value)])));
   return html(
     "figure",
     { class: "card" },
-    html("div", { class: "row" }, html("h3", {}, title), html("b", { class: "last" }, signalText(signal, signal.value))),
+    html("div", { class: "row" }, html("h3", {}, signal.name), html("b", { class: "last" }, signalText(signal, signal.value))),
     plot.picture,
-    html("figcaption", {}, joined(signal.definition, signalOrigin(signal))),
+    html("figcaption", {}, html("div", {}, signal.definition), joined(signal.device, signalOrigin(signal))),
   );
 }
 

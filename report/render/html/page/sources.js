@@ -12,7 +12,7 @@ function ranksSection() {
     style: "number",
   });
   const columns = [
-    { title: "Rank", cell: (source) => source.name },
+    { title: "Rank", cell: (source) => source.name, style: "word" },
     { title: costName, cell: (source) => costText(total(source)), style: "number" },
     { title: "By verdict", cell: bar, style: "wide" },
     ...verdictsIn(report.costs).map(share),

@@ -13,7 +13,7 @@ function scaled(value, units) {
 const durationText = orDash((ns) => scaled(ns, ["ns", "µs", "ms", "s"]));
 const flopsText = orDash((flops) => scaled(flops, ["", "k", "M", "G", "T", "P", "E"]) + "FLOP");
 const rateText = orDash((rate) => flopsText(rate) + "/s");
-const countText = orDash((count) => count.toLocaleString("en-US"));
+const countText = orDash(new Intl.NumberFormat("en-US").format);
 const counted = (count, one, many = one + "s") => `${countText(count)} ${count === 1 ? one : many}`;
 const figureText = (value) => countText(Number(value.toPrecision(3)));
 

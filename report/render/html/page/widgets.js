@@ -1,8 +1,4 @@
-// The report, and the parts that its sections are built from. Text enters the page only as text nodes.
-const report = JSON.parse(document.getElementById("report").textContent);
-const timed = report.basis === "time";
-const costText = timed ? durationText : flopsText;
-const costName = timed ? "GPU time" : "FLOPs";
+// The parts that the sections are built from. Text enters the page only as text nodes.
 
 // Worst first. `marker` is an SVG path of radius 1.
 const VERDICTS = {
