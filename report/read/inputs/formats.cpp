@@ -5,9 +5,7 @@
 #include <cctype>
 
 #include "base/text.hpp"
-#ifdef HAVE_capture
 #include "report/read/capture/read_capture.hpp"
-#endif
 #include "report/read/counters/read_counters.hpp"
 #include "report/read/json/read_report.hpp"
 #include "report/read/kineto/read_kineto.hpp"
@@ -56,12 +54,10 @@ Content report_in(InputStream& input, const InputOptions& /*options*/) {
 
 // The first that recognises a file reads it.
 constexpr std::array kFormats = std::to_array<Format>({
-#ifdef HAVE_capture
     {by_head<is_capture>,
      [](InputStream& input, const InputOptions&) {
        return recording(read_capture(input.read_all(kMaxWholeBytes), input.path()), input);
      }},
-#endif
     {by_head<is_report>, report_in},
     {by_head<may_be_kineto>,
      [](InputStream& input, const InputOptions&) { return recording(read_kineto(input), input); }},
