@@ -1,0 +1,130 @@
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <iterator>
+#include <mutex>
+
+#include "tests/standin/model.hpp"
+
+namespace standin {
+namespace {
+
+std::array<char, 2> contexts;
+thread_local int device_of_this_thread = 0;
+std::atomic<unsigned> last_module = 0;
+
+void inject() {
+  const char* path = std::getenv("CUDA_INJECTION64_PATH");
+  void* tool = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
+  if (tool != nullptr) reinterpret_cast<int (*)()>(dlsym(tool, "InitializeInjection"))();
+}
+
+}  // namespace
+
+int current_device() {
+  return device_of_this_thread;
+}
+
+CUcontext context_of(int device) {
+  return reinterpret_cast<CUcontext>(&contexts.at(device));
+}
+
+int device_of(CUcontext context) {
+  return static_cast<int>(reinterpret_cast<char*>(context) - contexts.data());
+}
+
+}  // namespace standin
+
+using namespace standin;
+
+void standin_set_device(int device) {
+  device_of_this_thread = device;
+}
+
+unsigned standin_load(const char* cubin_path) {
+  cuInit(0);
+  std::string cubin;
+  if (cubin_path != nullptr) {
+    std::ifstream file(cubin_path, std::ios::binary);
+    cubin.assign(std::istreambuf_iterator<char>(file), {});
+  }
+  CUpti_ModuleResourceData module{++last_module, cubin.size(), cubin.empty() ? nullptr : cubin.data()};
+  resource_event(CUPTI_CBID_RESOURCE_MODULE_LOADED, &module);
+  std::ranges::fill(cubin, '\0');  // it dies with the callback
+  return module.moduleId;
+}
+
+void standin_unload(unsigned module) {
+  CUpti_ModuleResourceData data{module, 0, nullptr};
+  resource_event(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, &data);
+}
+
+void standin_launch(const char* name, std::uint64_t duration_ns, unsigned quirks) {
+  cuInit(0);
+  const Kernel kernel{name, duration_ns, quirks};
+  const auto launch = [&](std::uint32_t correlation) {
+    if ((quirks & kStandinFails) != 0) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    if (!capture(kernel)) run(kernel, correlation);
+    return CUDA_SUCCESS;
+  };
+  const char* symbol = (quirks & kStandinUnnamed) != 0 ? nullptr : name;
+  const CUlaunchConfig config{264, 2, 1, 128, 1, 1, 1024};
+  const cuLaunchKernelEx_params extended{&config};
+  const cuLaunchKernel_params plain{nullptr, 264, 2, 1, 128, 1, 1, 1024};
+  if ((quirks & kStandinExtended) != 0) {
+    traced(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &extended, symbol, launch);
+  } else {
+    traced(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &plain, symbol, launch);
+  }
+}
+
+CUresult cuInit(unsigned /*flags*/) {
+  enter_cuda();
+  static std::once_flag once;
+  std::call_once(once, inject);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = 13000;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  enter_cuda();
+  *device = current_device();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {
+  enter_cuda();
+  std::snprintf(name, size, "NVIDIA H100 80GB HBM3");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  enter_cuda();
+  for (int i = 0; i < 16; ++i) uuid->bytes[i] = static_cast<char>(16 * device + i);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
+  enter_cuda();
+  // clang-format off
+  switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = 0; break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 132; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: *value = 2048; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: *value = 65536; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: *value = 233472; break;
+    default: return CUDA_ERROR_INVALID_VALUE;
+  }
+  // clang-format on
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,48 @@
+// A scripted GPU: two H100s behind the driver's, CUPTI's and the math libraries' interfaces. Preload it after
+// the shim, or link it before NVIDIA's libraries, which still make the descriptors. It runs nothing. It keeps
+// to CUPTI's contract with all its traps, and aborts a client that does not.
+//
+// STANDIN_FOLDER/kernels.cubin holds `alpha` (Tensor Cores), `beta` (a GEMM on CUDA cores) and `delta`
+// (elementwise). In rebuilt.cubin `alpha` and `beta` use CUDA cores, and `omega` Tensor Cores.
+//
+// STANDIN_FAULT is one of no_subscribe, no_activity, hang_in_flush and no_cupti_device.
+#pragma once
+
+#include <cstdint>
+
+extern "C" {
+
+enum StandinQuirk : unsigned {
+  kStandinExtended = 1,    // goes through cuLaunchKernelEx
+  kStandinDropped = 2,     // CUPTI drops its record
+  kStandinZeroTime = 4,    // its record has no times
+  kStandinFails = 8,       // the launch returns an error
+  kStandinUnnamed = 16,    // only its record has its name
+  kStandinOverlaps = 32,   // starts with the kernel before it, instead of 1 us after that ends
+  kStandinUnfinished = 64  // still runs at the next flush
+};
+
+// A call of cublasGemmEx (or cublasSgemm, which calls that), cublasLtMatmul, cudnnConvolutionForward or
+// cudnnBackendExecute.
+struct StandinCall {
+  const char* api;
+  // For cuBLAS.
+  int type, compute_type, math_mode, m, n, k;
+  const void* a;
+  // For cuBLASLt: its operation and A's layout. For cuDNN: the convolution and x, or the plan.
+  void *operation, *input;
+};
+
+// `script` runs inside every such call, on its thread, launches what it likes, and returns the status.
+void standin_script(int (*script)(const StandinCall*));
+
+// On the current device. Returns the module's id. A null path loads a module without a readable cubin.
+unsigned standin_load(const char* cubin_path);
+void standin_unload(unsigned module);
+
+// Between cuStreamBeginCapture_v2 and cuStreamEndCapture, this adds a node to the graph instead.
+void standin_launch(const char* kernel, std::uint64_t duration_ns, unsigned quirks);
+
+void standin_set_device(int device);
+void standin_fatal_error();
+}
