@@ -47,7 +47,7 @@ std::size_t opening_of(std::string_view text, char open, char close) {
 
 // Without parameters, template arguments, return type or the compiler's suffix for a clone.
 std::string function_name(std::string_view symbol) {
-  const std::string mangled(symbol.substr(0, symbol.find('.')));
+  std::string mangled(symbol.substr(0, symbol.find('.')));
   if (!mangled.starts_with("_Z")) return mangled;
   const std::unique_ptr<char, void (*)(void*)> text(
       abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);

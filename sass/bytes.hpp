@@ -21,7 +21,8 @@ inline std::string_view slice(std::string_view bytes, std::uint64_t offset, std:
 template <class Record>
 Record load(std::string_view bytes, std::uint64_t offset, const char* what) {
   Record record;
-  std::memcpy(&record, slice(bytes, offset, sizeof record, what).data(), sizeof record);
+  const auto part = slice(bytes, offset, sizeof record, what);
+  std::memcpy(&record, part.data(), part.size());
   return record;
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Counts how often kernels without matrix instructions are said to hold a multiply loop, by kind of kernel."""
+"""Counts the multiply loops found in kernels without matrix instructions, by kind of kernel."""
 
 import argparse
 import json

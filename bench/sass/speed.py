@@ -46,9 +46,8 @@ def main() -> None:
     theirs = cost_of("cuobjdump", "-sass", arguments.compared)
     ours = min(before, scan(arguments.compared))
     print(f"{arguments.compared.name}\n  cuobjdump -sass: {theirs}\n  tcwatch scan: {ours}")
-    print(
-        f"  {theirs.seconds / ours.seconds:.0f} times as fast; {theirs.cpu_seconds / ours.cpu_seconds:.0f} by CPU time"
-    )
+    by_clock, by_cpu = theirs.seconds / ours.seconds, theirs.cpu_seconds / ours.cpu_seconds
+    print(f"  {by_clock:.0f} times as fast; {by_cpu:.0f} by CPU time")
     for file in arguments.large:
         print(f"{file.name}\n  tcwatch scan: {scan(file)}")
 

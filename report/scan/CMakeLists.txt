@@ -1,1 +1,1 @@
-tcwatch_library(scan tcwatch_sass_unpack tcwatch_gpus tcwatch_names dep::json Threads::Threads)
+tcwatch_library(scan tcwatch_sass_unpack tcwatch_gpus tcwatch_names tcwatch_render_markup Threads::Threads)

@@ -1,25 +1,14 @@
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/format.hpp"
 #include "gpus/catalogue.hpp"
+#include "report/render/markup/json.hpp"
 #include "report/scan/render.hpp"
 
 namespace tcwatch::scan {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kSchemaVersion = 1;
-
-std::string dumped(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
 
 Json outlook_json(const Outlook& outlook) {
   Json kernels;

@@ -22,10 +22,11 @@ struct FitWords {
 };
 constexpr EnumArray<Fit, FitWords> kFitWords{{{
     {"native code", Ink::green, ""},
-    {"older compatible code", Ink::yellow, "runs, but cannot use instructions that are newer than its build"},
+    {"older compatible code", Ink::yellow, "It cannot use instructions newer than its build."},
     {"PTX to compile", Ink::yellow,
-     "compiled at first use, with only the instructions of the PTX's generation"},
-    {"nothing", Ink::red, "a launch fails with \"no kernel image is available for execution on the device\""},
+     "The driver compiles it at first use, with no instructions newer than its target."},
+    {"nothing", Ink::red,
+     "A launch fails with \"no kernel image is available for execution on the device\"."},
 }}};
 
 std::string number(std::uint64_t count) {
@@ -43,13 +44,13 @@ std::string families_text(const ArchitectureTotal& total) {
   return join(parts, ", ");
 }
 
+std::string row(std::string_view architecture, std::string_view kernels, std::string_view tensor_core,
+                std::string_view families) {
+  return formatted("  {:<12} {:>8} {:>12}{}{}\n", architecture, kernels, tensor_core,
+                   families.empty() ? "" : "  ", families);
+}
+
 std::string architectures_text(const Audit& audit) {
-  const auto row = [](auto architecture, auto kernels, auto tensor_core, auto families) {
-    return "  " +
-           std::string(
-               trim(formatted("{:<12} {:>8} {:>12}  {}", architecture, kernels, tensor_core, families))) +
-           '\n';
-  };
   std::string text = audit.machine_code.empty()
                          ? "  No machine code.\n"
                          : row("Machine code", "Kernels", "Tensor Core", "Kernels by instruction");
@@ -62,16 +63,25 @@ std::string architectures_text(const Audit& audit) {
   return text + formatted("  PTX: {}\n", audit.ptx.empty() ? "none" : join(audit.ptx, ", "));
 }
 
-std::string share_text(Fit fit, const Outlook::Share& share) {
+std::string share_text(Fit fit, const Outlook::Share& share, std::size_t width) {
   const auto& tally = share.tally;
   const auto& words = kFitWords[fit];
-  auto text = formatted("    {}: {} {} {}", words.headline, counted(tally.kernels, "kernel"),
+  auto text = formatted("{}: {} {} {}", words.headline, counted(tally.kernels, "kernel"),
                         fit == Fit::nothing ? "built only for" : "from", join(share.builds, ", "));
   if (fit != Fit::nothing && tally.unknown < tally.kernels) {
     text += formatted("; {} with Tensor Core instructions", number(tally.tensor_core));
   }
   if (fit != Fit::nothing && tally.unknown > 0) text += formatted("; {} unknown", number(tally.unknown));
-  return words.consequence.empty() ? text + '\n' : formatted("{}\n      {}\n", text, words.consequence);
+  return wrapped("  - ", trim(formatted("{}. {}", text, words.consequence)), width);
+}
+
+std::string rebuild_text(const Outlook& outlook) {
+  const auto& [arch_list, gencode, toolkit] = *outlook.rebuild;
+  const auto* purpose =
+      outlook.fit == Fit::native ? "If the rest are meant for this GPU too" : "For native code";
+  return formatted(
+      "  {}, rebuild{}{} with\n    TORCH_CUDA_ARCH_LIST=\"{}\"\n  or add to nvcc's options\n    {}\n",
+      purpose, toolkit.empty() ? "" : " on ", toolkit, arch_list, gencode);
 }
 
 std::string outlook_text(const Outlook& outlook, const TextStyle& style) {
@@ -81,21 +91,14 @@ std::string outlook_text(const Outlook& outlook, const TextStyle& style) {
                         gpus::capability_text(outlook.target.capability),
                         style.paint(words.ink, words.headline), partly ? ", but not for every kernel" : "");
   for (const Fit fit : kEnumValues<Fit>) {
-    if (outlook.shares[fit].tally.kernels > 0) text += share_text(fit, outlook.shares[fit]);
+    if (outlook.shares[fit].tally.kernels > 0) text += share_text(fit, outlook.shares[fit], style.width);
   }
-  if (partly)
-    text += "      (by design, where a library keeps kernels for each GPU and chooses among them)\n";
+  if (partly) text += "    A library may keep kernels for each GPU on purpose, and choose among them.\n";
   if (outlook.lose_tensor_cores > 0) {
-    text += formatted("    {} would lose the Tensor Core instructions that other builds have.\n",
+    text += formatted("  {} would lose the Tensor Core instructions that other builds have.\n",
                       counted(outlook.lose_tensor_cores, "kernel"));
   }
-  if (const auto& rebuild = outlook.rebuild) {
-    text += formatted("  For native code, rebuild{}{} with\n", rebuild->toolkit.empty() ? "" : " on ",
-                      rebuild->toolkit);
-    text += formatted("    TORCH_CUDA_ARCH_LIST=\"{}\"\n  or add to nvcc's options\n    {}\n",
-                      rebuild->torch_cuda_arch_list, rebuild->gencode);
-  }
-  return text;
+  return outlook.rebuild ? text + rebuild_text(outlook) : text;
 }
 
 std::string instructions_text(const Kernel& kernel) {

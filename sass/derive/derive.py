@@ -3,8 +3,8 @@
 
     sass/derive/derive.py TOOLS... > sass/opcode_table.inc
 
-Each TOOLS is a folder with ptxas, nvdisasm or both; what it lacks comes from PATH. A target is assembled by the
-first folder that knows it, so name the newest toolkit first and a CUDA 12 one, for sm_70, after it.
+Each TOOLS is a folder with ptxas, nvdisasm or both; what it lacks comes from PATH. A target is assembled by
+the first folder that knows it, so name the newest toolkit first and a CUDA 12 one, for sm_70, after it.
 """
 
 import argparse

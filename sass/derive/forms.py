@@ -153,7 +153,8 @@ def tcgen05(sparse: bool, a: str) -> Iterator[str]:
     scalings += [("mxf4", ".scale_vec::2X"), ("mxf4", ".block32"), ("mxf4nvf4", ".scale_vec::2X")]
     scalings += [("mxf4nvf4", ".scale_vec::4X"), ("mxf4nvf4", ".block16"), ("mxf4nvf4", ".block32")]
     for group, (kind, size), collector in product((1, 2), scalings, collectors[:2]):
-        yield f"{head}.cta_group::{group}.kind::{kind}.block_scale{size}{collector} {operands}, [%r], [%r], %p;"
+        name = f"{head}.cta_group::{group}.kind::{kind}.block_scale{size}{collector}"
+        yield f"{name} {operands}, [%r], [%r], %p;"
     for kind in ("f16", "tf32", "f8f6f4", "i8"):
         for group in (1, 2):
             name = f"{head}.cta_group::{group}.kind::{kind}"

@@ -43,7 +43,7 @@ int probe_quietly(int samples) {
 
 // PyTorch allocates each result through this, so operators on the CPU can be sampled from within.
 int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
-  constexpr size_t kMarkedSize = 37 * 41 * sizeof(float);
+  constexpr size_t kMarkedSize = sizeof(float) * 37 * 41;
   static const auto real = reinterpret_cast<decltype(&posix_memalign)>(dlsym(RTLD_NEXT, "posix_memalign"));
   if (size == kMarkedSize) probe();
   return real(memory, alignment, size);
