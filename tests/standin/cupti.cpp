@@ -9,7 +9,6 @@
 #include <mutex>
 #include <set>
 #include <thread>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -127,8 +126,15 @@ Record record_of(Cupti& cupti, const Kernel& kernel) {
   k.start = timed || (kernel.quirks & kStandinUnfinished) != 0 ? clock.start : 0;
   k.end = timed ? clock.start + kernel.duration_ns : 0;
   k.deviceId = current_device();
-  std::tie(k.gridX, k.gridY, k.gridZ, k.blockX, k.blockY, k.blockZ) = std::tuple(264, 2, 1, 128, 1, 1);
-  std::tie(k.registersPerThread, k.staticSharedMemory, k.dynamicSharedMemory) = std::tuple(64, 2048, 1024);
+  k.gridX = 264;
+  k.gridY = 2;
+  k.gridZ = 1;
+  k.blockX = 128;
+  k.blockY = 1;
+  k.blockZ = 1;
+  k.registersPerThread = 64;
+  k.staticSharedMemory = 2048;
+  k.dynamicSharedMemory = 1024;
   k.name = cupti.names.insert(kernel.name).first->c_str();
   return record;
 }
@@ -186,8 +192,9 @@ void run(const Kernel& kernel, std::uint32_t correlation, std::uint32_t graph, s
   Record record = record_of(cupti, kernel);
   if (!cupti.timing || cupti.closed) return;
   if ((kernel.quirks & kStandinDropped) != 0) return void(++cupti.dropped);
-  std::tie(record.kernel.correlationId, record.kernel.graphId, record.kernel.graphNodeId) =
-      std::tie(correlation, graph, node);
+  record.kernel.correlationId = correlation;
+  record.kernel.graphId = graph;
+  record.kernel.graphNodeId = node;
   if (cupti.buffer.memory == nullptr) request_buffer(cupti);
   cupti.buffer.records.push_back(record);
   cupti.buffer.unfinished |= (kernel.quirks & kStandinUnfinished) != 0;
