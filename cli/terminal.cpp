@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <cstdlib>
 
 #include "base/error.hpp"
@@ -50,7 +52,9 @@ std::size_t terminal_width(int descriptor) {
 
 TextStyle text_style(int descriptor, const std::string& path) {
   if (!path.empty() && path != "-") return {};
-  return {terminal_width(descriptor), wants_colour(descriptor)};
+  std::array<char, PATH_MAX> folder{};
+  const bool known = getcwd(folder.data(), folder.size()) != nullptr;
+  return {terminal_width(descriptor), wants_colour(descriptor), known ? formatted("{}/", folder.data()) : ""};
 }
 
 void refuse_overwrite(const std::string& path, const std::vector<std::string>& inputs) {

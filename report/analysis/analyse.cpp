@@ -18,7 +18,7 @@ Report analyse(std::vector<Run> runs) {
   report.summary = totals_of(report);
   std::ranges::sort(report.ops, [basis = report.summary.basis](const Op& a, const Op& b) {
     const double difference = cost_of(a, basis) - cost_of(b, basis);
-    return difference != 0 ? difference > 0 : a.id < b.id;
+    return difference != 0 ? difference > 0 : std::tie(a.phase, a.id) < std::tie(b.phase, b.id);
   });
   const MatrixWeight weight = matrix_weight(report);
   report.findings = find_root_causes(report, weight.heavy);

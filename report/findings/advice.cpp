@@ -77,12 +77,12 @@ Advice framework_fallback(const Situation& s) {
 }
 
 Advice fp32_in_mixed_run(const Situation& s) {
-  return {
-      "This work is FP32, although most of the job is half precision: it lies outside autocast, or its "
-      "operands were cast up.",
-      turn_on(Setting::mixed_precision, s) + " Remove any cast to FP32 before it." +
-          (s.op.has(Cause::tf32_off) ? " If it must stay FP32, allow TF32." : ""),
-      half_precision_risk(s)};
+  const bool framework = s.source.framework != Framework::none;
+  return {formatted("This work is FP32, although most of the job is half precision{}.",
+                    framework ? ": it lies outside autocast, or its operands were cast up" : ""),
+          turn_on(Setting::mixed_precision, s) + (framework ? " Remove any cast to FP32 before it." : "") +
+              (s.op.has(Cause::tf32_off) ? " If it must stay FP32, allow TF32." : ""),
+          half_precision_risk(s)};
 }
 
 Advice fma_math(const Situation& s) {

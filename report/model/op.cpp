@@ -135,8 +135,9 @@ std::optional<double> Op::flops_per_second() const {
   for (const Kernel& kernel : kernels) timed += static_cast<double>(kernel.timed_launches);
   const auto time = gpu_time_ns();
   const auto work = flops();
-  if (!work || *work <= 0 || !time || *time <= 0 || timed == 0) return std::nullopt;
-  return *work * std::min(1.0, timed / product(launches())) / product(*time, 1e-9);
+  if (!work || *work <= 0 || !time || *time <= 0 || (timed == 0 && !kernels.empty())) return std::nullopt;
+  const double share = kernels.empty() ? 1 : std::min(1.0, timed / product(launches()));
+  return *work * share / product(*time, 1e-9);
 }
 
 bool Op::has(Cause cause) const {

@@ -36,7 +36,7 @@ TEST_CASE("the three GEMMs of an odd vocabulary are one finding, at the forward 
 TEST_CASE("ids are those of the first release") {
   const Report report = odd_vocabulary().report();
   CHECK(only_finding(report).id == "unaligned_dimension-a851f83a");
-  CHECK(report.ops[0].id == "gemm-0ec30f47e74c");
+  CHECK(std::ranges::count(report.ops, "gemm-0ec30f47e74c", &Op::id) == 1);
 }
 
 TEST_CASE("a thousand shifted weights are one finding") {

@@ -1,5 +1,6 @@
 #include "report/read/json/consistency.hpp"
 
+#include <set>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -8,6 +9,8 @@ namespace tcwatch {
 namespace {
 
 constexpr double kLongestTotalNs = 1e18;
+
+using OpsById = std::unordered_map<std::string_view, const Op*>;
 
 void require_index(std::optional<std::size_t> index, std::size_t count, std::string_view list) {
   if (index >= count) throw Error("it refers to {}[{}], which it does not have", list, *index);
@@ -36,26 +39,40 @@ void check_references(const Report& report) {
   }
 }
 
+void derive_from_ops(Finding& finding, const Summary& summary, const OpsById& ops) {
+  finding.calls = 0;
+  finding.gpu_time_ns.reset();
+  finding.flops.reset();
+  double cost = 0;
+  for (const std::string& id : std::set(finding.ops.begin(), finding.ops.end())) {
+    const auto found = ops.find(id);
+    if (found == ops.end()) continue;
+    const Op& op = *found->second;
+    if (finding.verdict != Verdict::missed) finding.verdict = op.verdict();
+    finding.calls += op.calls;
+    accumulate(finding.gpu_time_ns, op.gpu_time_ns());
+    accumulate(finding.flops, op.flops());
+    if (finding.call_sites.empty()) finding.call_sites = op.call_sites;
+    cost += cost_of(op, summary.basis);
+  }
+  if (cost > 0 && summary.matrix_cost() > 0) finding.share = cost / summary.matrix_cost();
+}
+
 void derive_optional_fields(Report& report) {
   Summary& summary = report.summary;
   summary.basis = summary.kernel_time_ns > 0 ? Basis::time : Basis::flops;
   summary.flops = {};
   summary.failed_calls = 0;
-  std::unordered_map<std::string_view, const Op*> by_id;
-  for (const Op& op : report.ops) {
+  if (summary.headline.empty()) summary.headline = "As the saved report has it.";
+  OpsById by_id;
+  for (Op& op : report.ops) {
     by_id[op.id] = &op;
     summary.failed_calls += op.failed_calls;
     summary.flops[op.verdict()] += op.flops().value_or(0);
+    for (Kernel& kernel : op.kernels) kernel.timed_launches = op.gpu_time_ns() ? kernel.launches : 0;
   }
   for (Finding& finding : report.findings) {
-    double cost = 0;
-    for (const std::string& id : finding.ops) {
-      const auto op = by_id.find(id);
-      if (op == by_id.end()) continue;
-      if (finding.verdict != Verdict::missed) finding.verdict = op->second->verdict();
-      cost += cost_of(*op->second, summary.basis);
-    }
-    if (cost > 0 && summary.matrix_cost() > 0) finding.share = cost / summary.matrix_cost();
+    derive_from_ops(finding, summary, by_id);
   }
 }
 

@@ -70,7 +70,7 @@ std::string blind_spots(const Page& page) {
   std::vector<std::string> suspects;
   for (const Op& op : page.report.ops) {
     if (!op.judgement->suspect) continue;
-    const std::string place = op.call_sites.empty() ? "" : " at " + describe(op.call_sites.front());
+    const std::string place = op.call_sites.empty() ? "" : " at " + page.describe(op.call_sites.front());
     suspects.push_back(
         page.paragraph("Suspect  ", page.describe(op) + place + " looks like matrix work on CUDA cores."));
   }

@@ -46,7 +46,7 @@ std::string places(const Page& page, const Finding& finding) {
   for (std::size_t i = 0; i < (page.everything ? sites.size() : std::min<std::size_t>(sites.size(), 1));
        ++i) {
     // Never cut: the path must stay usable.
-    text += formatted("   {:6}{}{}\n", i == 0 ? "Where" : "", printable(describe(sites[i])),
+    text += formatted("   {:6}{}{}\n", i == 0 ? "Where" : "", printable(page.describe(sites[i])),
                       page.everything ? "" : and_more(sites.size()));
   }
   const auto& ops = page.report.ops;

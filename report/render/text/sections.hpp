@@ -18,6 +18,7 @@ struct Page {
   std::string paragraph(std::string_view lead, std::string_view text) const;
   std::string line(std::string_view lead, std::string_view text) const;  // cut to the page
   std::string describe(const Op& op) const;
+  std::string describe(CallSite site) const;
 };
 
 Ink ink_of(Verdict verdict);

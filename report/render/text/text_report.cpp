@@ -24,6 +24,11 @@ std::string text::Page::describe(const Op& op) const {
   return tcwatch::describe(op, framework_of(report), lone ? short_kernel_name(main_kernel_name(op), 72) : "");
 }
 
+std::string text::Page::describe(CallSite site) const {
+  if (site.file.starts_with(style.folder)) site.file.erase(0, style.folder.size());
+  return tcwatch::describe(site);
+}
+
 std::string text_report(const Report& report, const TextStyle& style, bool everything) {
   const text::Page page{report, style, everything};
   std::vector<std::string> sections;
