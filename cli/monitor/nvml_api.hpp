@@ -27,7 +27,7 @@ struct GpmSupport {
   unsigned supported = 0;
 };
 
-enum class GpmId : unsigned { engine = 1, sm = 2, occupancy = 3, tensor = 5, dram = 10 };
+enum class GpmId : unsigned { none = 0, engine = 1, sm = 2, occupancy = 3, tensor = 5, dram = 10 };
 
 struct GpmMetric {
   GpmId id;

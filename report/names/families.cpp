@@ -22,7 +22,8 @@ constexpr std::string_view kConvolution =
 constexpr std::string_view kProduct =
     "gemm gemm#* [shidcz]#*gemm g[cz]#gemm *gemm_kernel tinygemm matmul mat_mul mul_mat mm bmm addmm baddbmm "
     "marlin "
-    "einsum contraction sgmv bgmv lora_expand lora_shrink fused_moe_kernel";
+    "matmult matrix_mul* matrixmul* einsum contraction sgmv bgmv lora_expand lora_shrink fused_moe_kernel";
+constexpr std::string_view kBlasProduct = "[sdczhi]gemm [sdcz]gemm#x# g[cz]gemm [cz]gemm3m";
 constexpr std::string_view kOtherLevel3 =
     "[sdcz]trmm trmm trmm# syrk syr2k herk herkx her2k symm hemm syhemm syherk";
 
@@ -97,10 +98,12 @@ constexpr Family kFamilies[] = {
     {"decode_with flash_attn_vec flash_attn_ext_vec flash_attn_tile paged_attention_v# "
      "masked_multihead_attention",
      Role::matrix, Work::attention, cuda_cores},
-    {"flash_fwd flash_bwd flash_attn_fwd flash_attn_bwd flash_attn_ext_f16 fmha_cutlass fmha_fprop "
+    {"flash_fwd flash_bwd flash_attn_fwd flash_attn_bwd flash_attn_ext_f16 fmha_cutlass fmha_fwd fmha_bwd "
+     "fmha_fprop "
      "fmha_dgrad "
      "flash_fprop flash_bprop prefill_with mla_paged_attention ^kernel_mha ^matmul_dq attention_*ward_sm#",
      Role::matrix, Work::attention, tensor_cores},
+    {"softmax_warp", Role::other, Work::softmax},
     {kAttention, Role::matrix, Work::attention},
 
     // Convolutions.
@@ -120,11 +123,14 @@ constexpr Family kFamilies[] = {
     {"gemv* [sdczh]gemv* gemmk1 mul_mat_vec *matvec mmvq ^dot_kernel ^kgemm_4bit_inference ^symv ^syhemv* "
      "^gbmv ^trmv",
      Role::matrix, Work::gemv, cuda_cores},
-    {"marlin machete deep_gemm ^mul_mat_f$ ^sm#_fp8_gemm_1d#d ^sm#_bf16_gemm_impl", Role::matrix, Work::gemm,
+    {"marlin machete ^mul_mat_f$ ^sm#_fp8_gemm_1d#d ^sm#_bf16_gemm_impl", Role::matrix, Work::gemm,
      tensor_cores},
-    {"[sdczhi]gemm [sdcz]gemm#x# g[cz]gemm [cz]gemm3m gemm_sn gemm_kernel#x# batch_gemm_kernel "
-     "gemm_kernel_nolb int8pack_mm",
-     Role::matrix, Work::gemm, cuda_cores},
+    // Anyone may call a kernel `hgemm`: only in NVIDIA's own names does the lack of a tile size decide.
+    {kBlasProduct, Role::matrix, Work::gemm, cuda_cores,
+     "^maxwell ^volta ^turing ^ampere ^magma ^fermi largek kernel_core ^[sh]gemm_#x#x#_[nt][nt]"},
+    {"gemm_sn gemm_kernel#x# batch_gemm_kernel gemm_kernel_nolb int8pack_mm", Role::matrix, Work::gemm,
+     cuda_cores},
+    {kBlasProduct, Role::matrix, Work::gemm},
     {kOtherLevel3, Role::matrix, Work::gemm, cuda_cores},
     {kProduct, Role::matrix, Work::gemm},
     {kTensorCoreMarks, Role::matrix},
@@ -134,8 +140,9 @@ constexpr Family kFamilies[] = {
     // Names that hide what they do, and that matrix kernels are known to have.
     {"^kernel$ ^kernel2$ ^device_kernel$ ^main_kernel$ ^kernel_kernel$ ^triton$ ^triton_#d* ^triton_unk "
      "^fwd_kernel "
-     "^bwd_kernel ^chunk_scan ^chunk_state ^chunk_fwd ^chunk_bwd ^nvfuser_none mma mlp ffn",
+     "^bwd_kernel ^fwd_*_kernel ^nvfuser_none mma mlp ffn",
      Role::unknown},
+    {"^chunk", Role::unknown, Work::unknown, undecided, "fwd bwd"},
 };
 
 struct Maker {
@@ -147,7 +154,8 @@ constexpr Maker kMakers[] = {
     {"^triton", Origin::triton},
     {"^nccl*", Origin::nccl},
     {"flashinfer", Origin::flashinfer},
-    {"cudnn [shi]cudnn [shi]#*cudnn convolve xmma_fprop xmma_dgrad xmma_wgrad ^dgrad_engine ^[dw]grad_alg# "
+    {"cudnn [shi]cudnn [shi]#*cudnn convolve xmma_fprop xmma_dgrad xmma_wgrad implicit_gemm ^dgrad_engine "
+     "^[dw]grad_alg# "
      "^rnn_persist ^rnn_block_persist ^volta_lstm ^ampere_lstm",
      Origin::cudnn},
     {"cublas cublaslt ^epilogue_impl ^nvjet xmma_gemm ^magma gemvx ^gemv2 ^gemv_nsp ^gemmk1 ^gemm_sn "

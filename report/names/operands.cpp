@@ -18,7 +18,7 @@ struct Spelling {
 
 constexpr Spelling<DataType> kTypeWords[] = {
     {"bf16 bfloat16 b_float16", bf16},
-    {"f16 fp16 half half2 float16", fp16},
+    {"f16 fp16 half half2 float16 hmma_fp32", fp16},
     {"e4m3 e4m3fn f8 fp8 float_e4m3", fp8_e4m3},
     {"e5m2 float_e5m2", fp8_e5m2},
     {"e2m3 float_e2m3", fp6_e2m3},
@@ -127,8 +127,8 @@ bool read_blas_types(const NameWords& words, KernelName& name) {
   if (after == unknown) after = first_type(words.arguments, words.title[0] == "magma" ? 1 : 0);
   name.input = after != unknown ? after : letter;
   if (words.title[0] == "cutlass3x") {
-    // A, B, the accumulator, C and D.
-    name.output = type_at(words.title, *index + 5);
+    // A, B, the accumulator, C and D stand before the tile.
+    name.output = type_at(words.title, words.title.find("#x#x#").value_or(1) - 1);
   } else if (words.arguments.size() == 0 || words.title.has("^cutlass")) {
     name.output = before != unknown ? before : letter == int8 ? unknown : letter;
   }

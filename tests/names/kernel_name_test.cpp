@@ -97,6 +97,8 @@ TEST_CASE("a name gives the role, the work and the units") {
     // A user's own
     {"matmul_kernel(const float *, const float *, float *, int)", "matrix gemm ?"},
     {"compute_gemm(__half const*, __half const*, float*)", "matrix gemm ?"},
+    {"hgemm_kernel(__half*)", "matrix gemm ?"},
+    {"void MatrixMulCUDA<32>(float*)", "matrix gemm ?"},
     {"simple_wmma_gemm(__half*, __half*, float*)", "matrix gemm yes"},
     // A substring is not a parse, and neither a namespace nor a functor does the work.
     {"void fbgemm_gpu::permute_2D_data_kernel<false, int, int>(int)", "other no"},
@@ -141,6 +143,7 @@ TEST_CASE("a name gives its operands") {
     {"bmm_Bfloat16_MxE2m1MxE4m3_Fp32_t128x16x256u2_s3_m128x16x32_cga1x1x1_16dp256b", fp4_e2m1, bf16, false, 0, 0},
     {"magma_sgemmEx_kernel<float, __nv_bfloat16, ...>", bf16, unknown, false, 0, 0},
     {"_Z23implicit_convolve_sgemmI6__halfS0_Li1024ELi5EEviiiPKT_", fp16, unknown, false, 0, 0},
+    {"void xmma::gemm::kernel<xmma::implicit_gemm::fprop::Kernel_traits<xmma::Ampere_hmma_fp32_traits>>(P)", fp16, unknown, false, 80, 0},
     {kGemvx, fp16, unknown, false, 0, 0},
     {kMangledGuard, bf16, unknown, false, 90, 0},
   };

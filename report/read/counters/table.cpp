@@ -27,8 +27,10 @@ std::string_view Cursor::take_line() {
 // A quote that its line does not close is taken as cut short, so that it cannot swallow the rows below.
 bool Cursor::take_quoted(std::string& cell) {
   for (std::size_t at = 1; at < rest_.size() && rest_[at] != '\n' && rest_[at] != '\r'; ++at) {
-    if (rest_[at] == '"' && !rest_.substr(++at).starts_with('"')) {
-      rest_.remove_prefix(at);
+    if (rest_.substr(at).starts_with("\"\"")) {
+      ++at;
+    } else if (rest_[at] == '"') {
+      rest_.remove_prefix(at + 1);
       return true;
     }
     cell += rest_[at];
