@@ -21,18 +21,17 @@ constexpr std::string_view kConvolution =
     "*fprop *dgrad *wgrad conv conv#d conv#x# convolution implicit_gemm winograd [shi]#*cudnn";
 constexpr std::string_view kProduct =
     "gemm gemm#* [shidcz]#*gemm g[cz]#gemm *gemm_kernel tinygemm matmul mat_mul mul_mat mm bmm addmm baddbmm "
-    "marlin "
-    "matmult matrix_mul* matrixmul* einsum contraction sgmv bgmv lora_expand lora_shrink fused_moe_kernel";
+    "marlin matmult matrix_mul* matrixmul* einsum contraction sgmv bgmv lora_expand lora_shrink "
+    "fused_moe_kernel";
 constexpr std::string_view kBlasProduct = "[sdczhi]gemm [sdcz]gemm#x# g[cz]gemm [cz]gemm3m";
 constexpr std::string_view kOtherLevel3 =
-    "[sdcz]trmm trmm trmm# syrk syr2k herk herkx her2k symm hemm syhemm syherk";
+    "[sdcz]trmm trmm trmm# syrk syr2k herk herkx her2k xmma_symm xmma_hemm syhemm syherk";
 
 // What a kernel may do for matrix work, and be named after it, without multiplying.
 constexpr std::string_view kServices =
-    "^set ^get ^init ^print ^prepare ^publish ^convert ^copy ^permute offsets "
-    "^concat ^append ^matrix_to reorder repack prepack set_device metadata helper combine join merge "
-    "fixup preprocess postprocess dbias stats reverse mask_to v2_reduce emu_epilogue dot_do_o convert_dq "
-    "convert_dkv clear_dkvaccum reduce_head";
+    "^set ^get ^init ^print ^prepare ^publish ^convert ^copy ^permute offsets ^concat ^append ^matrix_to "
+    "reorder repack prepack set_device metadata helper combine join merge fixup preprocess postprocess dbias "
+    "stats reverse mask_to v2_reduce emu_epilogue dot_do_o convert_dq convert_dkv clear_dkvaccum reduce_head";
 
 // Where a family multiplies when its name has none of the marks above.
 enum class Units : std::uint8_t { undecided, tensor_cores, cuda_cores, by_first_flag };
@@ -57,7 +56,9 @@ constexpr Family kFamilies[] = {
     {"reshape_and_cache transform_bias_rescale_qkv elementwise_kernel", Role::other},
 
     // These helpers carry their parent's whole name.
-    {"execute_split_k execute_helper kernel_split_k$ split_k_kernel segment_k_reduction", Role::helper},
+    {"execute_split_k execute_helper kernel_split_k$ ^split_k_kernel implicit_gemm_split_k "
+     "segment_k_reduction",
+     Role::helper},
 
     // NVIDIA's generated names, whose options can hold any word.
     {"[shi]cudnn", Role::matrix, Work::conv, cuda_cores},
@@ -74,13 +75,11 @@ constexpr Family kFamilies[] = {
     {"^im2col* ^col2im* ^vol2col* ^col2vol ^vol2im im2col*_kernel col2im*_kernel", Role::helper,
      Work::unfolding},
     {"split_kreduce splitk_reduce split_k_reduce reduce_split_k split_k_reduction ^global_kernel "
-     "^scal_kernel "
-     "transpose_read_write unfused_epilogue ^complex_epilogue batched_ptrs ^max_scale_pack",
+     "^scal_kernel transpose_read_write unfused_epilogue ^complex_epilogue batched_ptrs ^max_scale_pack",
      Role::helper},
     {"compute_offsets compute_b_offsets helper_stage add_padding convert_tensor scale_packed_tensor "
      "init_device_workspace generate_winograd winograd_forward winograd_wgrad ^fft#d ^vector_fft "
-     "^regular_fft "
-     "^region_transform to_folded ^folded ^flip_filter",
+     "^regular_fft ^region_transform to_folded ^folded ^flip_filter",
      Role::helper},
     {"element_wise_[fb]p* elem_wise_rn rnn_handle rnn_skip rnn_input rnn_output persist_rnn_add",
      Role::helper, Work::rnn},
@@ -99,9 +98,8 @@ constexpr Family kFamilies[] = {
      "masked_multihead_attention",
      Role::matrix, Work::attention, cuda_cores},
     {"flash_fwd flash_bwd flash_attn_fwd flash_attn_bwd flash_attn_ext_f16 fmha_cutlass fmha_fwd fmha_bwd "
-     "fmha_fprop "
-     "fmha_dgrad "
-     "flash_fprop flash_bprop prefill_with mla_paged_attention ^kernel_mha ^matmul_dq attention_*ward_sm#",
+     "fmha_fprop fmha_dgrad flash_fprop flash_bprop prefill_with mla_paged_attention ^kernel_mha ^matmul_dq "
+     "attention_*ward_sm#",
      Role::matrix, Work::attention, tensor_cores},
     {"softmax_warp", Role::other, Work::softmax},
     {kAttention, Role::matrix, Work::attention},
@@ -139,8 +137,7 @@ constexpr Family kFamilies[] = {
 
     // Names that hide what they do, and that matrix kernels are known to have.
     {"^kernel$ ^kernel2$ ^device_kernel$ ^main_kernel$ ^kernel_kernel$ ^triton$ ^triton_#d* ^triton_unk "
-     "^fwd_kernel "
-     "^bwd_kernel ^fwd_*_kernel ^nvfuser_none mma mlp ffn",
+     "^fwd_kernel ^bwd_kernel ^fwd_*_kernel ^nvfuser_none mma mlp ffn",
      Role::unknown},
     {"^chunk", Role::unknown, Work::unknown, undecided, "fwd bwd"},
 };
@@ -155,12 +152,11 @@ constexpr Maker kMakers[] = {
     {"^nccl*", Origin::nccl},
     {"flashinfer", Origin::flashinfer},
     {"cudnn [shi]cudnn [shi]#*cudnn convolve xmma_fprop xmma_dgrad xmma_wgrad implicit_gemm ^dgrad_engine "
-     "^[dw]grad_alg# "
-     "^rnn_persist ^rnn_block_persist ^volta_lstm ^ampere_lstm",
+     "^[dw]grad_alg# ^rnn_persist ^rnn_block_persist ^volta_lstm ^ampere_lstm",
      Origin::cudnn},
     {"cublas cublaslt ^epilogue_impl ^nvjet xmma_gemm ^magma gemvx ^gemv2 ^gemv_nsp ^gemmk1 ^gemm_sn "
-     "^[sdcz]gemm_largek "
-     "^gemm_kernel#x# ^batch_gemm_kernel* split_kreduce ^maxwell ^volta ^turing ^ampere ^sm#_xmma",
+     "^[sdcz]gemm_largek ^gemm_kernel#x# ^batch_gemm_kernel* split_kreduce ^maxwell ^volta ^turing ^ampere "
+     "^sm#_xmma",
      Origin::cublas},
     {"tensorrt_llm trtllm ^fmha_sm#* ^fmha_v2 cga#x#x#", Origin::tensorrt_llm},
     {"fmha_cutlass", Origin::efficient_attention},

@@ -73,8 +73,8 @@ std::string_view idle_tensor_cores(const Report& report, const Device& device,
                                    std::optional<bool> matrix_heavy) {
   if (gpus::has_tensor_cores(device.name, device.capability) == false) return "This GPU has no Tensor Cores.";
   if (!matrix_heavy)
-    return "That is a fault only if the job is matrix-heavy, as most training is; the usual cause "
-           "is then FP32 with TF32 and mixed precision off.";
+    return "That is a fault only if the job is matrix-heavy, as most training is; the usual cause is then "
+           "FP32 with TF32 and mixed precision off.";
   if (!*matrix_heavy) return "The recorded job does little matrix work, so for it this is no fault.";
   if (report.summary.diagnosis == Diagnosis::healthy)
     return "No costly miss was found in the recorded job, so check that the samples cover the same work.";

@@ -99,6 +99,8 @@ TEST_CASE("a name gives the role, the work and the units") {
     {"compute_gemm(__half const*, __half const*, float*)", "matrix gemm ?"},
     {"hgemm_kernel(__half*)", "matrix gemm ?"},
     {"void MatrixMulCUDA<32>(float*)", "matrix gemm ?"},
+    {"gemm_split_k_kernel", "matrix gemm ?"},
+    {"symm_mem_barrier_kernel", "other no"},
     {"simple_wmma_gemm(__half*, __half*, float*)", "matrix gemm yes"},
     // A substring is not a parse, and neither a namespace nor a functor does the work.
     {"void fbgemm_gpu::permute_2D_data_kernel<false, int, int>(int)", "other no"},
