@@ -114,8 +114,8 @@ void add_activity_note(const Report& report, std::vector<std::string>& notes) {
   if (all.empty()) return;
   const Signal& least = *std::ranges::min(all, {}, [](const Signal* signal) { return *signal->value; });
   notes.push_back(formatted(
-      "At least one kernel ran for {} of the {} from the first to the last{}. {}", percent_text(*least.value),
-      duration_text(static_cast<double>(*least.window_ns)),
+      "At least one kernel ran for {} of the {} between the first kernel and the last{}. {}",
+      percent_text(*least.value), duration_text(static_cast<double>(*least.window_ns)),
       all.size() > 1 ? formatted(" (the lowest of {} such figures)", all.size()) : "",
       *least.value >= kMostlyActive
           ? "Dashboards call that utilisation; it is the same whether or not the kernels use Tensor Cores."

@@ -47,7 +47,7 @@ std::vector<Question> questions() {
        {tf32_off, tf32_override_env, fp32_no_mixed_precision, fp32_in_mixed_run, pedantic_mode, fma_math,
         dtype_unsupported},
        on_tensor_cores,
-       "Most matrix work is in TF32 or a narrower type that Tensor Cores take.",
+       "Most matrix work is in a type that Tensor Cores take, such as TF32 or BF16.",
        "The input does not show the types and modes of most matrix work."},
       {"Are the shapes aligned?",
        {unaligned_dimension, unaligned_leading_dimension, misaligned_pointer, few_input_channels, int8_layout,

@@ -1,6 +1,6 @@
 // Stands in for the driver's NVML, and aborts where a caller breaks the contract in nvml.h.
 // NVML_STANDIN lists the GPUs (hopper, ampere, mig, denied) and the faults (no-permission, no-gpm, hang).
-// GPU N is "GPU-N...", and reads 90 + N percent utilisation.
+// GPU N reads 90 + N percent utilisation. The UUIDs are those of tests/standin, in the opposite order.
 #include <nvml.h>
 #include <unistd.h>
 
@@ -58,6 +58,7 @@ static_assert(sizeof(GpmMetric) == sizeof(nvmlGpmMetric_t));
 static_assert(sizeof(GpmMetrics) >= sizeof(nvmlGpmMetricsGet_t));
 static_assert(offsetof(GpmMetrics, metrics) == offsetof(nvmlGpmMetricsGet_t, metrics));
 
+constexpr std::string_view kHex = "0123456789abcdef";
 constexpr unsigned kInstances[] = {5, 0, 9};  // by slot; 0 is an empty one
 
 bool started = false;
@@ -132,10 +133,13 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device)
 }
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned length) {
-  const std::string prefix = device->instance == 0 ? "GPU-" : "MIG-";
-  return give(prefix + std::to_string(device->index) + std::to_string(device->instance) +
-                  "000000-0000-0000-0000-000000000000",
-              uuid, length);
+  const std::size_t ordinal = gpus.size() - 1 - device->index;
+  std::string text = device->instance == 0 ? "GPU" : "MIG";
+  for (std::size_t byte = 0; byte < 16; ++byte) {
+    if (byte <= 10 && byte != 2 && byte % 2 == 0) text += '-';
+    text += {kHex[ordinal + device->instance], kHex[byte]};
+  }
+  return give(text, uuid, length);
 }
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned length) {

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from support.harness import TEST_LIB, report_of, tcwatch
+from support.harness import TEST_LIB, checked_report, report_of, tcwatch
 
 # Copies the samples while the job still runs, once there are two rounds of them.
 COPY_SAMPLES = """
@@ -17,6 +17,14 @@ while time.monotonic() < deadline:
     time.sleep(0.05)
 (folder / "copy.log").write_text(text)
 """
+# Ten seconds of a GEMM on CUDA cores, on the first device of the stand-in GPU.
+USE_GPU = """
+import ctypes, sys
+gpu = ctypes.CDLL(sys.argv[2] + "/libcuda.so.1", ctypes.RTLD_GLOBAL)
+gpu.cuInit(0)
+gpu.standin_load((sys.argv[2] + "/kernels.cubin").encode())
+gpu.standin_launch(b"beta", ctypes.c_uint64(10**10), 0)
+"""
 GPM = {"sm_activity": 0.8, "achieved_occupancy": 0.25, "tensor_activity": 0.4, "dram_activity": 0.3}
 
 
@@ -25,10 +33,23 @@ def environment(gpus):
 
 
 def sampled(folder, gpus):
-    tcwatch(
-        "run", "-o", folder / "out", "--", sys.executable, "-c", COPY_SAMPLES, folder, env=environment(gpus)
-    )
+    run_job(folder, gpus, COPY_SAMPLES)
     return report_of(folder / "copy.log")
+
+
+def run_job(folder, gpus, script):
+    tcwatch(
+        "run",
+        "-o",
+        folder / "out",
+        "--",
+        sys.executable,
+        "-c",
+        script,
+        folder,
+        TEST_LIB / "standin",
+        env=environment(gpus),
+    )
 
 
 def values(report, device):
@@ -77,3 +98,23 @@ def test_a_fault_of_nvml_does_not_reach_the_job(tmp_path, gpus):
         timeout=60,
     )
     assert result.stdout == "done\n"
+
+
+def test_the_report_keeps_the_samples_of_the_jobs_gpu(tmp_path):
+    run_job(tmp_path, "ampere hopper", USE_GPU + COPY_SAMPLES)
+    at_the_end = checked_report((tmp_path / "out/report.json").read_text())
+    for report in (at_the_end, report_of(tmp_path / "out")):
+        sampled_signals = {s["name"]: round(s["value"], 6) for s in report["signals"] if s["samples"]}
+        assert sampled_signals == {"gpu_activity": 0.91, "power": 350.5, **GPM}
+        assert len(report["devices"]) == 1
+        assert any("from the same run" in note for note in report["signal_notes"])
+
+
+def test_without_permission_the_report_has_a_note(tmp_path):
+    run_job(tmp_path, "no-permission", USE_GPU)
+    report = checked_report((tmp_path / "out/report.json").read_text())
+    assert report["summary"]["kernel_launches"] == 1
+    assert any(
+        w["code"] == "nvml_unavailable" and "Insufficient Permissions" in w["message"]
+        for w in report["warnings"]
+    )

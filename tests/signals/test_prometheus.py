@@ -72,7 +72,7 @@ def test_what_was_not_measured_has_no_series():
     text = tcwatch("report", HERE / "nvml-v1.log", "--format", "prometheus").stdout
     assert series_of(text)['tcwatch_tensor_activity_ratio{device="0",source="nvml"}'] == pytest.approx(0.3)
     assert not any(
-        word in name for name in series_of(text) for word in ("kernel_seconds", "share", "dram", "findings")
+        word in name for name in series_of(text) for word in ("_total", "share", "dram", "findings")
     )
 
 

@@ -67,6 +67,7 @@ void add_state(const Report& report, Exposition& out) {
 }
 
 void add_totals(const Report& report, Exposition& out) {
+  if (report.ops.empty()) return;
   const Summary& summary = report.summary;
   out.begin("calls_total", "Matrix calls, failed ones included.");
   out.add(summary.calls);
