@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "cli/load_report.hpp"
+#include "cli/check/recording.hpp"
 #include "cli/terminal.hpp"
 #include "report/policy/config/config_file.hpp"
 #include "report/policy/config/settings.hpp"
@@ -79,10 +79,11 @@ policy::Policy policy_of(const Arguments& arguments) {
 
 int run(const Arguments& arguments) {
   const policy::Policy rules = policy_of(arguments);
-  const Report report = load_report(arguments.list("INPUT"), arguments);
+  const Report report = load_report_or_empty(arguments.list("INPUT"), arguments);
   std::optional<Report> baseline;
   if (arguments.has("--baseline")) baseline = load_report({arguments.text("--baseline")}, arguments);
-  const CheckResult result = policy::check(report, rules, baseline ? &*baseline : nullptr);
+  CheckResult result = policy::check(report, rules, baseline ? &*baseline : nullptr);
+  source_tree(arguments).shorten_paths(result);
 
   const Format& format = *std::ranges::find(kFormats, arguments.text("--format"), &Format::name);
   write_output(arguments.text("--output"), format.render(result, arguments));

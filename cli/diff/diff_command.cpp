@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/load_report.hpp"
+#include "cli/check/recording.hpp"
 #include "cli/terminal.hpp"
 #include "report/diff/render/formats.hpp"
 
@@ -24,8 +24,8 @@ constexpr std::array kFormats = std::to_array<Format>({
 });
 
 int run(const Arguments& arguments) {
-  const Report before = load_report(arguments.list("BEFORE"), arguments);
-  const Report after = load_report(arguments.list("AFTER"), arguments);
+  const Report before = load_report_or_empty(arguments.list("BEFORE"), arguments);
+  const Report after = load_report_or_empty(arguments.list("AFTER"), arguments);
   const Comparison comparison = diff::compare(before, after);
   const Format& format = *std::ranges::find(kFormats, arguments.text("--format"), &Format::name);
   const std::string output = arguments.text("--output");

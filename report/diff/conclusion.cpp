@@ -80,6 +80,10 @@ void conclude_from_time(Comparison& c, const WorkComparison& work) {
 }
 
 void add_notes(Comparison& c, const WorkComparison& work) {
+  for (const Report* report : {c.before, c.after}) {
+    if (!report->ops.empty()) continue;
+    for (const Warning& warning : report->warnings) c.notes.push_back(warning.message);
+  }
   if (c.precision_changed) {
     c.notes.emplace_back(
         "The precision changed. tcwatch cannot see its effect on results: check the loss or the outputs.");

@@ -31,12 +31,23 @@ bool answers_for(const Finding& finding, const Op& op) {
          (finding.actionable && finding.verdict == Verdict::missed);
 }
 
+bool is_secondary(const Case& c) {
+  const auto answers = [&](const Op* op) { return answers_for(*c.finding, *op); };
+  return !c.finding->actionable && !c.counted.empty() && std::ranges::none_of(c.counted, answers);
+}
+
 std::vector<CallSite> sites_of(const Ops& ops) {
   std::vector<CallSite> sites;
   for (const Op* op : ops) {
     for (const CallSite& site : op->call_sites) {
-      if (sites.size() == kMostSites) return sites;
-      if (std::ranges::find(sites, site) == sites.end()) sites.push_back(site);
+      const auto same = std::ranges::find_if(sites, [&](const CallSite& other) {
+        return other.line == site.line && other.file == site.file && other.range == site.range;
+      });
+      if (same != sites.end()) {
+        same->via_forward &= site.via_forward;
+      } else if (sites.size() < kMostSites) {
+        sites.push_back(site);
+      }
     }
   }
   return sites;
@@ -169,6 +180,8 @@ class Checker {
       ruling.standing = Standing::advice;
     } else if (is_known(c)) {
       ruling.standing = Standing::known;
+    } else if (is_secondary(c)) {
+      ruling.standing = Standing::secondary;
     } else {
       ruling.standing = standing_by_size(c);
       ruling.why = novelty_text(c);

@@ -10,8 +10,9 @@ namespace tcwatch::policy {
 
 TCWATCH_ENUM(Outcome, passed, failed, inconclusive)
 
-// `minor` is too small to matter or cannot be changed; `advice` concerns no Tensor Core.
-TCWATCH_ENUM(Standing, fails, within_budget, known, suppressed, minor, advice)
+// `secondary` is hidden behind another cause, `minor` is too small to matter or cannot be changed, and
+// `advice` concerns no Tensor Core.
+TCWATCH_ENUM(Standing, fails, within_budget, known, suppressed, secondary, minor, advice)
 
 struct Ruling {
   const Finding* finding;

@@ -22,7 +22,7 @@ std::string entry_text(const Entry& entry, const TextStyle& style) {
 
 std::string diff_text(const Comparison& comparison, const TextStyle& style) {
   std::string out = style.paint(Ink::bold, trim(wrapped("", comparison.headline, style.width))) + "\n";
-  for (const std::string& note : comparison.notes) out += wrapped("Note: ", note, style.width);
+  for (const std::string& note : comparison.notes) out += wrapped("Note: ", printable(note), style.width);
   for (const Section& section : outline(comparison)) {
     out += formatted("\n{}\n", style.paint(section.ink, section.title));
     for (const Entry& entry : section.entries) out += entry_text(entry, style);

@@ -51,6 +51,12 @@ std::string SourceTree::relative(const std::string& path) const {
   return find(path).value_or(path);
 }
 
+void SourceTree::shorten_paths(CheckResult& result) const {
+  for (Ruling& ruling : result.rulings) {
+    for (CallSite& site : ruling.sites) site.file = relative(site.file);
+  }
+}
+
 std::optional<Location> SourceTree::locate(const std::vector<CallSite>& sites) const {
   std::optional<Location> elsewhere;
   for (const CallSite& site : sites) {

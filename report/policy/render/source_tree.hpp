@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "report/model/op.hpp"
+#include "report/policy/check.hpp"
 
 namespace tcwatch::policy {
 
@@ -19,6 +19,9 @@ class SourceTree {
   explicit SourceTree(const std::string& root);
 
   std::string relative(const std::string& path) const;
+
+  // Gives the result's sites the paths that they have in the checkout.
+  void shorten_paths(CheckResult& result) const;
 
   // The first site with a line in the checkout, else the first with a line at all.
   std::optional<Location> locate(const std::vector<CallSite>& sites) const;

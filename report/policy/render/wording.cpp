@@ -12,9 +12,9 @@ namespace {
 
 constexpr std::size_t kMostSites = 3;
 
-constexpr EnumArray<Standing, std::string_view> kStandingText{{"", "within the budget", "in the baseline",
-                                                               "suppressed", "not worth acting on",
-                                                               "no Tensor Core could serve it"}};
+constexpr EnumArray<Standing, std::string_view> kStandingText{
+    {"", "within the budget", "in the baseline", "suppressed", "behind another cause", "not worth acting on",
+     "no Tensor Core could serve it"}};
 
 std::string size_and_standing(const Ruling& ruling, const CheckResult& result) {
   std::vector<std::string> parts{std::string(name_of(ruling.finding->verdict))};

@@ -103,7 +103,7 @@ std::string findings(const Report& report) {
   }
   out += left_out(actionable, "finding");
   if (const std::size_t minor = report.findings.size() - actionable; minor > 0) {
-    out += formatted("Not worth acting on: {}.\n\n", counted(minor, "finding"));
+    out += formatted("Left out: {}.\n\n", counted(minor, "smaller or secondary finding"));
   }
   return out.empty() ? "" : "### Findings\n\n" + out;
 }

@@ -85,7 +85,7 @@ function findingsSection() {
   return [
     actionable.length > 0 ? cards(actionable) : card(nothing),
     rest.length > 0 &&
-      html("details", {}, html("summary", {}, `${counted(rest.length, "finding")} not worth acting on`), cards(rest)),
+      html("details", {}, html("summary", {}, `${counted(rest.length, "smaller or secondary finding")}`), cards(rest)),
   ];
 }
 

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/load_report.hpp"
+#include "cli/terminal.hpp"
+#include "report/read/stream/input_stream.hpp"
+
+namespace tcwatch::cli {
+
+// For commands that conclude something: a job that never reached the GPU is inconclusive, not bad input.
+inline Report load_report_or_empty(const std::vector<std::string>& paths, const Arguments& arguments) {
+  try {
+    return load_report(paths, arguments);
+  } catch (const NothingRecorded& error) {
+    refuse_overwrite(arguments.text("--output"), paths);
+    Report empty;
+    empty.warnings.push_back({"nothing_recorded", error.what()});
+    return empty;
+  }
+}
+
+}  // namespace tcwatch::cli
