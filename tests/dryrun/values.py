@@ -49,7 +49,14 @@ for expression in filter(None, map(str.strip, EXPRESSIONS.replace("\n", ";").spl
     if expected != found:
         print(f"{expression}: {found}, not {expected}")
 
-for expression in ["x.argmax()", "x[0].sin()", "x[:4] @ x[:, :4]", "x[0].softmax(0)", "x[0].sort()[1]", "x.std()"]:
+for expression in [
+    "x.argmax()",
+    "x[0].sin()",
+    "x[:4] @ x[:, :4]",
+    "x[0].softmax(0)",
+    "x[0].sort()[1]",
+    "x.std()",
+]:
     if (found := after_reuse(expression)) != 0:
         print(f"{expression}: {found} was left over")
 print("done")

@@ -47,7 +47,8 @@ int refuse(const char* call, int status) {
 }
 
 // These look for a driver by themselves, and do what a dry run needs of them without one.
-constexpr std::array kSelfSufficient = std::to_array<std::string_view>({"libcudnn", "libcublas", "libcupti"});
+constexpr std::array kSelfSufficient =
+    std::to_array<std::string_view>({"libcudnn", "libcublas", "libcupti", "libnvrtc", "libnvJitLink"});
 
 }  // namespace
 

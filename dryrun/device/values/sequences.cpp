@@ -34,9 +34,10 @@ Effect arange_effect(std::string_view kernel) {
 
 // CUB's (input, output, count, ...). A large input is counted into partial sums, which a second launch adds
 // up.
-Effect counting_effect(Element element, bool counts_nonzero) {
+Effect counting_effect(Element element, bool counts_nonzero, std::size_t input_offset) {
   return [=](Arguments arguments) {
-    const Tensor input = Tensor::dense(pointer_in(arguments[0]), element, count_in(arguments[2]));
+    const Tensor input =
+        Tensor::dense(pointer_in(arguments[0], input_offset), element, count_in(arguments[2]));
     const Elements values = input.read().value_or(Elements{0});
     const Number total = counts_nonzero ? std::ssize(values) - std::ranges::count(values, 0)
                                         : std::accumulate(values.begin(), values.end(), Number{0});
@@ -56,9 +57,11 @@ Effect sequence_effect(std::string_view kernel) {
   }
   if (!contains(kernel, "DeviceReduce") || types[1] != "int*") return {};
   const auto counted = elements_after(kernel, "NonZeroOp<");
-  if (!counted.empty()) return counting_effect(counted.front(), true);
+  // CUB's own iterator holds its function before its pointer, and Thrust's after.
+  const std::size_t offset = contains(types[0], "TransformInputIterator<") ? sizeof(void*) : 0;
+  if (!counted.empty()) return counting_effect(counted.front(), true, offset);
   const bool adds = contains(kernel, "::plus<") || contains(kernel, "::Sum,");
-  return adds && types[0] == "int*" ? counting_effect(Element::i32, false) : Effect{};
+  return adds && types[0] == "int*" ? counting_effect(Element::i32, false, 0) : Effect{};
 }
 
 }  // namespace tcwatch::dryrun
