@@ -62,7 +62,7 @@ def llama() -> None:
     train_and_infer(lambda: language_model("llama", dtype=torch.bfloat16), next_token_loss)
 
 
-@scenario("Mixtral, two layers", GEMM, capability=80)
+@scenario("Mixtral, two layers", GEMM, "gemm=28672", capability=80)
 def mixtral() -> None:
     train_and_infer(lambda: language_model("mixtral", num_hidden_layers=2), next_token_loss)
 

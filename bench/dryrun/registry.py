@@ -11,7 +11,7 @@ class Scenario:
     title: str
     body: Body
     # Each is "KIND:VERDICT" for an operation, or "~PART:VERDICT" for a kernel with PART in its name. The
-    # verdict is optional.
+    # verdict is optional. "KIND=SIZE" is for an operation with SIZE in its shape.
     shows: tuple[str, ...]
     capability: int  # the least that it needs
 

@@ -15,16 +15,17 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 
 
+def subjects_of(op: dict[str, Any]) -> list[str]:
+    sizes = [f"{op['kind']}={size}" for size in (op.get("shape") or {}).values()]
+    return [op["kind"], *sizes]
+
+
 def is_shown(claim: str, ops: list[dict[str, Any]]) -> bool:
     subject, _, verdict = claim.partition(":")
-    return any(
-        verdict in ("", op["verdict"])
-        and (
-            subject == op["kind"]
-            or (subject[0] == "~" and any(subject[1:] in k["name"] for k in op["kernels"]))
-        )
-        for op in ops
-    )
+    candidates = [op for op in ops if verdict in ("", op["verdict"])]
+    if subject.startswith("~"):
+        return any(subject[1:] in kernel["name"] for op in candidates for kernel in op["kernels"])
+    return any(subject in subjects_of(op) for op in candidates)
 
 
 def judged(row: dict[str, Any], log: str, folder: Path) -> str:

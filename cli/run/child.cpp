@@ -72,7 +72,21 @@ Child::Child(std::vector<std::string> command, const std::function<void()>& prep
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot start a process: {}", last_system_error());
   const Descriptor failures(ends[0]);
   Descriptor failure(ends[1]);
+  fork_into([&] {
+    const int code = execute(command, prepare);
+    write_all(failure.get(), "!");
+    return code;
+  });
+  failure.close();
+  char mark = 0;
+  started_ = read(failures.get(), &mark, 1) != 1;
+}
 
+Child::Child(const std::function<int()>& work) {
+  fork_into(work);
+}
+
+void Child::fork_into(const std::function<int()>& work) {
   sigemptyset(&awaited_);
   sigaddset(&awaited_, SIGCHLD);
   for (const int number : kForwarded) sigaddset(&awaited_, number);
@@ -85,14 +99,8 @@ Child::Child(std::vector<std::string> command, const std::function<void()>& prep
     prctl(PR_SET_PDEATHSIG, SIGKILL);  // the one signal that cannot be passed on
     signal(SIGCHLD, previous_handler);
     sigprocmask(SIG_SETMASK, &previous_mask_, nullptr);
-    const int code = execute(command, prepare);
-    write_all(failure.get(), "!");
-    _exit(code);
+    _exit(work());
   }
-  signal(SIGPIPE, SIG_IGN);  // a closed standard error must not change the exit code
-  failure.close();
-  char mark = 0;
-  started_ = read(failures.get(), &mark, 1) != 1;
 }
 
 Child::~Child() {

@@ -16,6 +16,9 @@ struct Ending {
   int code = 0;
   int signal = 0;       // that killed it, or 0
   bool started = true;  // false if the command could not be executed, which has been said
+
+  bool failed() const { return code != 0 || signal != 0; }
+  bool interrupted() const { return signal == SIGINT || signal == SIGTERM; }
 };
 
 std::string describe(const Ending& ending);  // "exited with code 3"
@@ -27,6 +30,8 @@ class Child {
  public:
   // `prepare` runs in the new process, before the command. It may throw Error.
   Child(std::vector<std::string> command, const std::function<void()>& prepare);
+  // A copy of this process, which exits with what `work` returns.
+  explicit Child(const std::function<int()>& work);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -38,6 +43,8 @@ class Child {
   void stop(std::chrono::milliseconds grace);
 
  private:
+  void fork_into(const std::function<int()>& work);
+
   pid_t pid_ = -1;
   bool started_ = true;
   sigset_t awaited_{};

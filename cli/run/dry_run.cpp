@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "capture/reader.hpp"
 #include "cli/installation.hpp"
 #include "dryrun/guard/kernel/landlock.hpp"
 
@@ -42,6 +43,10 @@ guard::Overlay new_overlay(const std::string& scratch, const std::vector<std::st
     throw Error("cannot write to {}: {}; set TMPDIR to a writable folder", scratch, last_system_error());
   }
   return guard::Overlay(scratch);
+}
+
+void mark_complete(const std::string& capture) try { capture::mark_stopped(capture); } catch (const Error&) {
+  return;  // it was stopped while it was being made, and reading it says so
 }
 
 std::string line_for(const guard::Diverted& file, const std::string& working_folder) {
@@ -98,11 +103,12 @@ void DryRun::confine_this_process() const {
   supervisor_.submit();
 }
 
-void DryRun::deliver_captures(const std::string& output_folder, [[maybe_unused]] bool stopped) const {
+void DryRun::deliver_captures(const std::string& output_folder, bool stopped) const {
   std::error_code reported_by_the_write;
   fs::create_directories(output_folder, reported_by_the_write);
   for (const auto& file : fs::directory_iterator(capture_folder())) {
     if (file.path().filename().string().starts_with('.') || !file.is_regular_file()) continue;
+    if (stopped && file.path().extension() == ".tcw") mark_complete(file.path());
     replace_file(output_folder / file.path().filename(), read_file(file.path(), SIZE_MAX));
   }
 }

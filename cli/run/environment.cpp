@@ -50,7 +50,10 @@ void Environment::preload(const std::vector<std::string>& libraries) {
 }
 
 void Environment::apply() const {
-  for (const auto& [name, value] : changes_) setenv(name.c_str(), value.c_str(), 1);
+  for (const auto& [name, value] : changes_) {
+    unsetenv(name.c_str());
+    if (!value.empty()) setenv(name.c_str(), value.c_str(), 1);
+  }
 }
 
 std::string Environment::current(const std::string& name) const {

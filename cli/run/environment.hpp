@@ -15,6 +15,7 @@ class Environment {
  public:
   void set(const std::string& name, std::string value);
   void set_unless_taken(const std::string& name, std::string value);
+  void unset(const std::string& name) { set(name, ""); }
   // Adds to the front of a list that colons separate.
   void prepend(const std::string& name, const std::string& entry);
   // Loads the libraries ahead of those that are preloaded already.

@@ -1,12 +1,11 @@
 #include "cli/run/launch.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "capture/host/job.hpp"
 #include "cli/installation.hpp"
 #include "cli/monitor/monitor.hpp"
 #include "cli/run/captures.hpp"
@@ -20,11 +19,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kStopGrace = 5s;
 constexpr auto kShortestPause = 20ms;
-
-std::string new_run_id() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  return stable_digest(formatted("{} {}", now, getpid()));
-}
 
 // The libraries' folder, by way of a link if the loader could not take its own path.
 std::string loadable_libraries(std::optional<TemporaryFolder>& links) {
@@ -97,7 +91,8 @@ Outcome run_dry(Launch& job, Setting& setting) {
   Outcome outcome = await(child, job.stop, Captures(dry_run.capture_folder(), setting.run_id));
   try {
     dry_run.deliver_captures(job.output_folder, outcome.stopped);
-    const std::string list = formatted("{}/diverted-{}.txt", job.output_folder, setting.run_id);
+    const std::string list =
+        formatted("{}/diverted-{}.txt", job.output_folder, stable_digest(setting.run_id));
     outcome.remark = dry_run.diverted_files(list);
   } catch (const std::exception& error) {
     outcome.remark = error.what();
@@ -111,7 +106,7 @@ Outcome run_dry(Launch& job, Setting& setting) {
 Outcome launch(Launch job) {
   // An id that is set already joins the parts of a job that are started one by one.
   const std::string shared_id = variable("TCWATCH_RUN_ID");
-  const std::string run_id = shared_id.empty() ? new_run_id() : shared_id;
+  const std::string run_id = shared_id.empty() ? host::unique_name() : shared_id;
   std::optional<TemporaryFolder> links;
   const std::string libraries = loadable_libraries(links);
   Setting setting{run_id, libraries, libraries + '/' + kShimName, Captures(job.output_folder, run_id)};

@@ -56,7 +56,7 @@ void report_on(Outcome& outcome, const std::string& folder, bool quiet) {
   report.warnings.insert(report.warnings.end(), outcome.warnings.begin(), outcome.warnings.end());
   const bool saved = save(report, folder);
   if (quiet) return;
-  if (outcome.ending.signal != 0 || outcome.ending.code != 0) tell("the command " + describe(outcome.ending));
+  if (outcome.ending.failed()) tell("the command " + describe(outcome.ending));
   if (saw_work) {
     write_all(STDERR_FILENO, '\n' + text_report(report, text_style(STDERR_FILENO)));
     if (saved) tell(formatted("the report is in {}/report.json", folder));
@@ -80,6 +80,7 @@ int run(const Arguments& arguments) {
       .stop = {arguments.number("--stop-after-calls"), arguments.number("--stop-after-seconds"),
                arguments.number("--stop-when-idle")},
   });
+  signal(SIGPIPE, SIG_IGN);  // a closed standard error must not change the exit code
   try {
     if (outcome.ending.started) report_on(outcome, folder, quiet);
   } catch (const std::exception& error) {

@@ -13,6 +13,8 @@ EXPRESSIONS = """
     a.max(); a.min(); b.all(); b.any(); a.sum(); b.sum(); m.sum(0); m.sum(1); (m > 4).any(1); f.mean()
     torch.logical_not(b); torch.logical_and(b, ~b); torch.logical_or(b, ~b); torch.where(b, a, -a)
     a.masked_fill(b, 9); torch.isin(a, a[:1]); torch.isfinite(f).all(); torch.isnan(f).any()
+    a.cumsum(0); m.cumsum(1); torch.histc(a.float(), 8, 0, 7); torch.bincount(a, minlength=8)
+    torch.nn.functional.one_hot(m, 7); torch.zeros_like(m).scatter(1, m % 1 + 2, 5)
     b.nonzero().shape; a[b].shape; (torch.arange(50000, device=d) >= 7).nonzero().shape
     torch.ones(4096, 4096, device=d, dtype=torch.long).sum(); (torch.ones(1 << 22, device=d) >= 0).all()
     torch.zeros(5, device=d).index_put_((b.new_zeros(5),), f[0]).shape
@@ -56,6 +58,7 @@ for expression in [
     "x[0].softmax(0)",
     "x[0].sort()[1]",
     "x.std()",
+    "x[:4].gather(1, x[:4].long())",
 ]:
     if (found := after_reuse(expression)) != 0:
         print(f"{expression}: {found} was left over")

@@ -181,6 +181,7 @@ OWN_TAGS = {
     "p",
     "strong",
     "blockquote",
+    "code",
     "ul",
     "li",
     "table",
@@ -203,7 +204,7 @@ def test_markdown_keeps_text(tmp_path, message):
     )
     assert tags <= OWN_TAGS
     assert f"\n{message.replace(AWKWARD, SHOWN).strip()}\n" in text
-    assert f"Fix: {SHOWN}" in text
+    assert f"Fix: {SHOWN.replace('`', '')}" in text
 
 
 @pytest.mark.parametrize("form", ["text", "markdown"])

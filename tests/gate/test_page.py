@@ -148,6 +148,7 @@ def test_text_stays_text(show):
     page.locator(ROWS).first.click()
     assert page.text_content(".finding h3") == AWKWARD
     assert 'a<b>&"c"</script><!--' in page.inner_text(".details table")
+    assert page.locator(".finding code.inline").all_inner_texts() == ["x"]
     assert page.locator("script").count() == 2
 
 

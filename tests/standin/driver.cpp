@@ -128,3 +128,51 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   // clang-format on
   return CUDA_SUCCESS;
 }
+
+CUresult cuDeviceGetCount(int* count) {
+  enter_cuda();
+  *count = static_cast<int>(contexts.size());
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  enter_cuda();
+  *device = ordinal;
+  return ordinal >= 0 && ordinal < std::ssize(contexts) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  enter_cuda();
+  *context = context_of(device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  enter_cuda();
+  device_of_this_thread = device_of(context);
+  return CUDA_SUCCESS;
+}
+
+// Nothing is mapped there, so a client that reads device memory crashes.
+CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  enter_cuda();
+  static std::atomic<CUdeviceptr> next = CUdeviceptr{1} << 60;
+  *address = next.fetch_add((bytes + 255) / 256 * 256);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemsetD8(CUdeviceptr /*address*/, unsigned char /*value*/, size_t /*bytes*/) {
+  enter_cuda();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
+  enter_cuda();
+  *stream = reinterpret_cast<CUstream>(&last_module);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream /*stream*/) {
+  enter_cuda();
+  return CUDA_SUCCESS;
+}

@@ -47,6 +47,14 @@ cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   return create<cudnnStatus_t>(handle);
 }
 
+cublasStatus_t cublasSetStream(cublasHandle_t, cudaStream_t) {
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnSetStream(cudnnHandle_t, cudaStream_t) {
+  return CUDNN_STATUS_SUCCESS;
+}
+
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
   handle->math_mode = mode;
   return CUBLAS_STATUS_SUCCESS;

@@ -22,12 +22,12 @@ struct Writer {
   std::size_t offset;
 };
 
-constexpr std::size_t kAfterThreeStrides = 608;
 constexpr std::array kWriters = std::to_array<Writer>({
     {"::CatArrayBatchedCopy", 0, 0},
     {"::vectorized_gather_kernel<", 0, 0},
-    {"::gpu_index_kernel<", 1, kAfterThreeStrides},
-    {"::_scatter_gather_elementwise_kernel<", 1, kAfterThreeStrides},
+    {"::gpu_index_kernel<", 1, 608},
+    {"::_cuda_scatter_fill_internal_kernel<", 1, 528},
+    {"::_cuda_scatter_gather_internal_kernel<", 1, 632},
     {"::amp_update_scale_cuda_kernel(", 1, 0},  // with finite gradients the scale stays as it is
 });
 
@@ -66,7 +66,7 @@ Effect forgetting_effect(std::string_view kernel, std::span<const std::size_t> s
 Effect effect_of(const std::string& mangled_name, std::span<const std::size_t> parameter_sizes) {
   const std::string kernel = demangle(mangled_name);
   if (!parameter_sizes.empty() && parameter_types(kernel).size() == parameter_sizes.size()) {
-    for (const auto recognise : {elementwise_effect, reduction_effect, sequence_effect}) {
+    for (const auto recognise : {elementwise_effect, reduction_effect, routing_effect, sequence_effect}) {
       if (Effect effect = recognise(kernel)) return effect;
     }
   }

@@ -12,6 +12,7 @@ namespace tcwatch::dryrun {
 // Each takes a demangled name, and gives no effect for a kernel of another kind.
 Effect elementwise_effect(std::string_view kernel);
 Effect reduction_effect(std::string_view kernel);
+Effect routing_effect(std::string_view kernel);
 Effect sequence_effect(std::string_view kernel);
 
 }  // namespace tcwatch::dryrun

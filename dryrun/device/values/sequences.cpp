@@ -11,10 +11,6 @@
 namespace tcwatch::dryrun {
 namespace {
 
-std::size_t count_in(std::string_view argument) {
-  return field(argument.size() == sizeof(int) ? Element::i32 : Element::i64, argument);
-}
-
 // (count, {start, step}, output). Only the position of the dispatching lambda tells the type.
 Effect arange_effect(std::string_view kernel) {
   const bool is_long = contains(kernel, "{lambda()#4}");

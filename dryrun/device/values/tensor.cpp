@@ -17,21 +17,6 @@ constexpr std::size_t kWord = 4;
 constexpr std::size_t kDividerBytes = 12;
 constexpr std::size_t kStridesOffset = kWord + kMostAxes * kDividerBytes;
 
-std::size_t extent_of(const Tensor& tensor) {
-  std::size_t bytes = size_of(tensor.element);
-  for (const Axis& axis : tensor.axes) bytes += (axis.size - 1) * axis.stride;
-  return bytes;
-}
-
-std::size_t offset_of(const Tensor& tensor, std::size_t index) {
-  std::size_t offset = 0;
-  for (const Axis& axis : tensor.axes) {
-    offset += index % axis.size * axis.stride;
-    index /= axis.size;
-  }
-  return offset;
-}
-
 }  // namespace
 
 Tensor Tensor::dense(std::uintptr_t address, Element element, std::size_t count) {
@@ -44,35 +29,50 @@ std::size_t Tensor::count() const {
   return product;
 }
 
+std::size_t Tensor::extent() const {
+  std::size_t bytes = size_of(element);
+  for (const Axis& axis : axes) bytes += (axis.size - 1) * axis.stride;
+  return bytes;
+}
+
+std::size_t Tensor::offset_of(std::size_t index) const {
+  std::size_t offset = 0;
+  for (const Axis& axis : axes) {
+    offset += index % axis.size * axis.stride;
+    index /= axis.size;
+  }
+  return offset;
+}
+
 bool Tensor::is_small() const {
   return count() > 0 && count() <= (is_floating(element) ? kMostFloats : kMostIntegers) &&
-         extent_of(*this) <= contents::kLargestValue;
+         extent() <= contents::kLargestValue;
 }
 
 std::optional<Elements> Tensor::read() const {
-  const auto pattern = contents::repeated_pattern(address, extent_of(*this));
+  const auto pattern = contents::repeated_pattern(address, extent());
   if (pattern && pattern->empty()) return Elements{0};
   if (pattern && size_of(element) % pattern->size() == 0) {
     return Elements{decode(element, contents::known_prefix(address, size_of(element)), 0)};
   }
   if (!is_small()) return std::nullopt;
-  const std::string bytes = contents::known_prefix(address, extent_of(*this));
+  const std::string bytes = contents::known_prefix(address, extent());
   Elements elements(count());
-  for (std::size_t i = 0; i < elements.size(); ++i) elements[i] = decode(element, bytes, offset_of(*this, i));
+  for (std::size_t i = 0; i < elements.size(); ++i) elements[i] = decode(element, bytes, offset_of(i));
   return elements;
 }
 
 void Tensor::write(const Elements& elements) const {
-  const std::size_t extent = extent_of(*this);
-  if (elements.size() == 1 && extent == count() * size_of(element)) {
-    contents::remember(address, extent, encode(element, elements.front()));
+  const std::size_t size = extent();
+  if (elements.size() == 1 && size == count() * size_of(element)) {
+    contents::remember(address, size, encode(element, elements.front()));
   } else if (is_small()) {
-    std::string bytes = contents::known_prefix(address, extent);
-    bytes.resize(extent);
+    std::string bytes = contents::known_prefix(address, size);
+    bytes.resize(size);
     for (std::size_t i = 0, total = count(); i < total; ++i) {
-      encode(element, elements[i % elements.size()]).copy(&bytes[offset_of(*this, i)], size_of(element));
+      encode(element, elements[i % elements.size()]).copy(&bytes[offset_of(i)], size_of(element));
     }
-    contents::remember(address, extent, bytes);
+    contents::remember(address, size, bytes);
   } else {
     contents::forget_value_at(address);
   }

@@ -19,6 +19,10 @@ inline std::uintptr_t pointer_in(std::string_view argument, std::size_t offset =
   return field(Element::i64, argument, offset);
 }
 
+inline std::size_t count_in(std::string_view argument) {
+  return field(argument.size() == sizeof(int) ? Element::i32 : Element::i64, argument);
+}
+
 struct Axis {
   std::size_t size;
   std::size_t stride;  // in bytes
@@ -34,6 +38,8 @@ struct Tensor {
 
   static Tensor dense(std::uintptr_t address, Element element, std::size_t count);
   std::size_t count() const;
+  std::size_t extent() const;  // the bytes from its first element to the end of its last
+  std::size_t offset_of(std::size_t index) const;
 
   // Whether its elements are few enough to be computed one by one.
   bool is_small() const;

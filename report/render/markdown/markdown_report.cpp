@@ -88,7 +88,8 @@ std::string finding_text(const Finding& finding, Basis basis) {
     if (!detail.empty()) out += formatted("- **{}:** {}\n", label, text(detail));
   };
   for (const CallSite& site : first(finding.call_sites, kMostSites)) item("Where", describe(site));
-  item("Fix", finding.fix);
+  if (!finding.fix.empty())
+    out += formatted("- **Fix:** {}\n", markdown_prose(shortened(finding.fix, kLongestText)));
   item("Risk", finding.risk);
   if (finding.estimated_saving_ns) item("Saving", describe(*finding.estimated_saving_ns));
   item("Id", finding.id);

@@ -43,6 +43,20 @@ bool starts_link(std::string_view line, std::size_t at) {
          line.substr(at).starts_with("ww.");
 }
 
+std::string escaped_markdown(std::string_view line) {
+  std::string result;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (const auto entity = entity_for(line[i]); !entity.empty()) {
+      result += entity;
+      continue;
+    }
+    if (needs_backslash(line, i)) result += '\\';
+    result += line[i];
+    if (starts_link(line, i)) result += "<!---->";
+  }
+  return result;
+}
+
 std::string table_row(const std::vector<std::string>& cells) {
   return formatted("| {} |\n", join(cells, " | "));
 }
@@ -66,18 +80,17 @@ std::string xml_text(std::string_view text) {
 }
 
 std::string markdown_text(std::string_view text) {
-  const std::string line = printable(trim(text));
+  return escaped_markdown(printable(trim(text)));
+}
+
+std::string markdown_prose(std::string_view text) {
+  const auto parts = split(text, '`');
+  if (parts.size() % 2 == 0 || contains(text, "``")) return markdown_text(text);
   std::string result;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (const auto entity = entity_for(line[i]); !entity.empty()) {
-      result += entity;
-      continue;
-    }
-    if (needs_backslash(line, i)) result += '\\';
-    result += line[i];
-    if (starts_link(line, i)) result += "<!---->";
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    result += i % 2 == 1 ? formatted("`{}`", printable(parts[i])) : escaped_markdown(printable(parts[i]));
   }
-  return result;
+  return std::string(trim(result));
 }
 
 std::string markdown_table(const std::vector<std::string>& titles,

@@ -68,8 +68,8 @@ function findingCard(finding) {
     ),
     html("h3", {}, finding.message),
     facts([
-      ["Fix", finding.fix],
-      ["Risk", finding.risk],
+      ["Fix", prose(finding.fix)],
+      ["Risk", prose(finding.risk)],
       ["Saving", finding.saving],
       ["Where", lines(finding.sites)],
       ["Id", code(finding.id)],
@@ -94,7 +94,7 @@ function triageSection() {
   const columns = [
     { title: "Question", cell: (step) => step.question, style: "word" },
     { title: "Answer", cell: answer, style: "word" },
-    { title: "Why", cell: (step) => step.detail },
+    { title: "Why", cell: (step) => prose(step.detail) },
   ];
   return report.triage.length > 0 && card(table(columns, report.triage));
 }

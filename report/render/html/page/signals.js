@@ -42,7 +42,7 @@ function signalsSection() {
   const single = report.signals.filter((signal) => signal.samples.length <= 1 && !signal.kernel);
   const ofKernels = report.signals.filter((signal) => signal.samples.length <= 1 && signal.kernel);
   const parts = [
-    report.signalNotes.length > 0 && card(report.signalNotes.map((note) => html("p", {}, note))),
+    report.signalNotes.length > 0 && card(report.signalNotes.map((note) => html("p", {}, prose(note)))),
     sampled.length > 0 && unfolding(sampled, 8, "plots", (some) => html("div", { class: "plots" }, some.map(signalPlot))),
     single.length > 0 && signalTable(single),
     ofKernels.length > 0 &&

@@ -28,6 +28,12 @@ const lines = (texts) => texts?.length > 0 && texts.map((text) => html("div", {}
 const joined = (...parts) => parts.flat().filter(Boolean).join(" · ");
 const words = (name) => name.replaceAll("_", " ");
 
+// tcwatch's own advice marks code with backticks.
+function prose(text) {
+  const parts = text.split(/`([^`]+)`/);
+  return text && parts.map((part, index) => (index % 2 ? html("code", { class: "inline" }, part) : part));
+}
+
 function badge(verdict, label = VERDICTS[verdict].label) {
   const glyph = html("span", { "aria-hidden": true }, VERDICTS[verdict].glyph + " ");
   return html("span", { class: `badge ${verdict}` }, glyph, label);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "cli/doctor/survey.hpp"
+
+namespace tcwatch::cli {
+
+// What was found, which evidence a run here would have, and how to get the rest.
+std::string diagnosis(const Survey& found);
+
+// The first installation whose cuBLAS the driver can run. Null if there is none.
+const Installation* usable_installation(const Survey& found);
+
+// The variable by which a profiler that holds CUPTI shows itself. Empty if there is none.
+std::string rival_profiler();
+
+}  // namespace tcwatch::cli

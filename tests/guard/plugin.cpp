@@ -1,0 +1,3 @@
+extern "C" [[gnu::visibility("default")]] int plugin_answer() {
+  return 42;
+}

@@ -1,0 +1,226 @@
+"""A dry run changes nothing, and yet its script sees what a real run would."""
+
+import re
+import shlex
+import stat
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from support.harness import TCWATCH, TEST_BIN, TEST_LIB, run
+
+PYTHON = shlex.quote(sys.executable)
+
+
+def make_project(folder):
+    for name in ["model.pt", "notes.txt", "runs/old.log", "runs/step-1/weights", "données/a b.txt"]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"real {name}\n")
+    (folder / "latest").symlink_to("runs/step-1")
+    (folder / "absolute").symlink_to(folder / "model.pt")
+    (folder / "dangling").symlink_to("runs/not-yet")
+    return folder
+
+
+def snapshot(folder):
+    def state(path):
+        status = path.lstat()
+        content = path.read_bytes() if stat.S_ISREG(status.st_mode) else None
+        return status.st_mode, status.st_mtime_ns, status.st_ctime_ns, content
+
+    return {path: state(path) for path in [folder, *folder.rglob("*")]}
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A folder that must be exactly as it was when the test ends."""
+    folder = make_project(tmp_path / "project")
+    before = snapshot(folder)
+    yield folder
+    assert snapshot(folder) == before
+
+
+def dry_run(folder, *command, options=(), under=(), **more):
+    words = [*under, TCWATCH, "run", "-o", folder.parent / "out", "--dry-run", "a100", *options, "--"]
+    return run(*words, *command, cwd=folder, **more)
+
+
+def python(code):
+    imports = "import ctypes, glob, os, shutil, socket, sqlite3, subprocess, sys, tempfile\n"
+    return f"{PYTHON} -c {shlex.quote(imports + textwrap.dedent(code))}"
+
+
+SHOW_EVERYTHING = r"""
+find . \( -type d -printf '%p/\n' \) -o \( -type l -printf '%p -> %l\n' \) -o -printf '%p %m %s\n' | sort
+find . -type f | sort | xargs -r -d '\n' cat
+"""
+
+SCRIPTS = {
+    "overwrite": "echo zeros > model.pt; echo more >> runs/old.log; : > runs/step-1/weights",
+    "through links": "echo a > latest/weights; echo b > absolute; echo c > dangling; echo d > latest/../e",
+    "delete": "rm model.pt latest; rm -r runs; ! rm model.pt; ! cat runs/old.log",
+    "delete all": "rm -rf ./*; ls -A; mkdir runs; ls -A runs; echo new > runs/old.log",
+    "rotate": "mv runs runs.bak; mkdir runs; mv model.pt runs/; mv runs.bak/step-1 runs; mv -n notes.txt absolute",
+    "replace": "echo new > tmp; mv tmp model.pt; mv model.pt other; mv other model.pt; ln -sfn runs latest",
+    "tools": "cp -a runs copy; sed -i s/real/fake/ model.pt; tar cf - runs | tar xf - -C données; gzip -n runs/*.log",
+    "attributes": "chmod 600 model.pt; touch -d @1000 runs/old.log; stat -c %Y runs/old.log; truncate -s 2 model.pt",
+    "hard link": "ln model.pt twin; echo both >> twin",
+    "new folder": "mkdir -p a/b; cd a/b; /bin/pwd; realpath . ../../latest; echo x > ../../model.pt; ls ../..; cd ../..",
+    "new program": "printf '#!/bin/sh\\necho ran' > go; chmod +x go; ./go; PATH=$PWD:$PATH env go",
+    "own environment": "env -i /bin/sh -c 'echo a > model.pt'; LD_PRELOAD=libm.so.6 rm runs/old.log",
+    "devices": "echo a > /dev/null; echo b > /dev/stdout; cat <(echo c); mkfifo p; (echo d > p) & cat p; rm p",
+    "in parallel": "for i in $(seq 20); do (mkdir -p n/e/w; echo x >> model.pt) & done; wait",
+    "c library": shlex.quote(str(TEST_BIN / "guard_libc_calls")),
+    "errors": python("""
+        for call in '''os.mkdir("runs"); os.rmdir("runs"); os.rmdir("model.pt"); os.unlink("runs")
+                open("model.pt", "x"); open("runs", "w"); open("no/such", "w"); open("model.pt/x", "w")
+                os.rename("runs", "données"); os.rename("runs", "runs/in"); os.rename("model.pt", "runs")
+                os.rename("runs", "model.pt"); os.rename("none", "x"); os.link("model.pt", "notes.txt")
+                os.symlink("x", "dangling"); os.rmdir("latest/"); open("x" * 300, "w"); os.chmod("none", 0)
+                os.open("absolute", os.O_WRONLY | os.O_NOFOLLOW); os.symlink("loop", "loop") or open("loop")
+                '''.strip().replace(chr(10), ";").split(";"):
+            try:
+                eval(call.strip())
+            except OSError as error:
+                print(call, error.errno)
+    """),
+    "python": python("""
+        shutil.copytree("runs", "copy"); shutil.rmtree("runs"); shutil.move("copy", "données")
+        with tempfile.TemporaryDirectory(dir=".") as folder:
+            open(folder + "/new", "w").write("saved"); os.replace(folder + "/new", "model.pt")
+        os.fchmod(os.open("notes.txt", os.O_RDONLY), 0o644)
+        os.fchmod(os.open("données/a b.txt", os.O_RDONLY), 0o600)
+        os.mkdir("made", dir_fd=os.open("données", os.O_RDONLY))
+        with tempfile.TemporaryFile(dir=".") as nameless: nameless.write(b"x")
+        print(sorted(glob.glob("**", recursive=True)), os.path.exists("runs"), os.statvfs("données/made").f_bsize)
+    """),
+    "import": python("""
+        try: import generated
+        except ImportError: open("generated.py", "w").write("print('imported')")
+        sys.dont_write_bytecode = True
+        import generated
+    """),
+    "database": python("""
+        with sqlite3.connect("log.db") as db: db.execute("create table t as select 7")
+        print(sqlite3.connect("log.db").execute("select * from t").fetchall())
+    """),
+    "new library": python(f"""
+        shutil.copy({str(TEST_LIB / "libguard_plugin.so")!r}, "built.so")
+        print(ctypes.CDLL("./built.so").plugin_answer()); os.unlink("built.so")
+    """),
+    "workers": python("""
+        import multiprocessing, multiprocessing.shared_memory as shared
+        with multiprocessing.Manager() as manager, multiprocessing.Pool(2) as pool:
+            print(pool.map(len, [manager.list([1, 2])]))
+        block = shared.SharedMemory(create=True, size=8); print(os.path.getsize("/dev/shm/" + block.name))
+        block.unlink()
+    """),
+    "direct system calls": python("""
+        renameat2, unlinkat = {"x86_64": (316, 263), "aarch64": (276, 35)}[os.uname().machine]
+        call = ctypes.CDLL(None).syscall
+        open("tmp", "w").write("zeros")
+        print(call(renameat2, -100, b"tmp", -100, b"model.pt", 0), call(unlinkat, -100, b"runs/old.log", 0))
+    """),
+}
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_script_sees_what_a_real_run_would(name, project, tmp_path):
+    command = ["bash", "-ec", SCRIPTS[name] + SHOW_EVERYTHING]
+    twin = make_project(tmp_path / "twin_of")
+    real = run(*command, cwd=twin).stdout
+    assert dry_run(project, *command).stdout == real.replace(str(twin), str(project))
+
+
+def test_the_user_is_told_before_and_after(project):
+    script = "echo x > model.pt; rm -r runs; echo x > new.pt; mkdir empty; echo x > gone; rm gone"
+    told = dry_run(project, "sh", "-c", script).stderr
+    assert all(words in told for words in ["meaningless", "experiment trackers", "No real GPU is touched"])
+    listed = re.findall(r"^  (changed|deleted|created)  (.*)", told, re.MULTILINE)
+    assert listed == [
+        ("changed", "model.pt"),
+        ("deleted", "runs"),
+        ("created", "empty/"),
+        ("created", "new.pt"),
+    ]
+
+
+def test_a_long_list_goes_to_a_file(project):
+    told = dry_run(project, "sh", "-c", "touch $(seq 30)").stderr
+    (listing,) = (project.parent / "out").glob("diverted-*.txt")
+    assert f"and 10 more, listed in {listing}" in told
+    assert len(listing.read_text().splitlines()) == 30
+
+
+def test_nothing_is_left_for_a_later_run(project, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    script = (
+        'mkdir -p ~/.cache/data "$TRITON_CACHE_DIR/k" "$TMPDIR/t" locked/in; chmod 0 locked; touch new.pt'
+    )
+    env = {"HOME": project, "TMPDIR": tmp_path / "tmp", "TRITON_CACHE_DIR": project / "triton"}
+    dry_run(project, "sh", "-ec", script, env=env)
+    dry_run(project, "test", "!", "-e", "new.pt", env=env)
+    assert list((tmp_path / "tmp").iterdir()) == []
+
+
+def test_diverted_files_can_be_kept(project, tmp_path):
+    options = {"options": ["--keep-diverted"], "env": {"TMPDIR": tmp_path}}
+    told = dry_run(project, "sh", "-c", "echo zeros > model.pt", **options).stderr
+    kept = re.search(r"kept in (.*)", told)[1]
+    assert Path(f"{kept}{project}/model.pt").read_text() == "zeros\n"
+
+
+def test_the_output_folder_is_no_way_in(tmp_path):
+    folder = make_project(tmp_path / "project")
+    run(TCWATCH, "run", "-o", ".", "--dry-run", "t4", "--", "sh", "-c", "echo x > model.pt", cwd=folder)
+    assert (folder / "model.pt").read_text() == "real model.pt\n"
+
+
+def test_allowed_folders_take_real_writes(project, tmp_path):
+    logs = tmp_path / "logs"
+    script = f"""
+        echo stale > {logs}/stale; rm -r {logs}; mkdir {logs}; echo a > {logs}/a
+        echo b > staged; mv staged {logs}/b; mv runs/old.log {logs}/c
+        ln model.pt {logs}/d; echo d > {logs}/d; ln -s {project}/notes.txt {logs}/link; echo x > {logs}/link
+        rm {logs}/link; echo x > {logs}-too
+    """
+    told = dry_run(project, "sh", "-ec", script, options=["--allow-write", logs]).stderr
+    written = {path.name: path.read_text() for path in logs.iterdir()}
+    assert written == {"a": "a\n", "b": "b\n", "c": "real runs/old.log\n", "d": "d\n"}
+    assert not Path(f"{logs}-too").exists()
+    assert f"except under {logs}" in told
+
+
+def test_redirected_output_is_really_written(project, tmp_path):
+    log = tmp_path / "log"
+    dry_run(project, "sh", "-c", "echo a; echo b >> /dev/stdout", under=["sh", "-c", f'"$@" > {log}', "-"])
+    assert log.read_text() == "a\nb\n"
+
+
+def test_landlock_refuses_a_write_that_the_guard_does_not_see(project):
+    script = python("""
+        openat = {"x86_64": 257, "aarch64": 56}[os.uname().machine]
+        print(ctypes.CDLL(None).syscall(openat, -100, b"model.pt", os.O_WRONLY))
+    """)
+    result = dry_run(project, "sh", "-c", script)
+    if "offers no Landlock" in result.stderr:
+        pytest.skip("this kernel has no Landlock")
+    assert result.stdout == "-1\n"
+
+
+@pytest.mark.parametrize("name", ["overwrite", "rotate", "python", "own environment", "direct system calls"])
+def test_without_landlock_it_says_so_and_still_diverts(name, project):
+    result = dry_run(project, "bash", "-ec", SCRIPTS[name], under=[TEST_BIN / "guard_without_landlock"])
+    assert "This kernel offers no Landlock" in result.stderr
+
+
+def test_checkpoints_are_saved_and_read_back(project, torch_python):
+    script = textwrap.dedent("""
+        import torch, safetensors.torch as safe
+        torch.save({"w": torch.ones(2)}, "model.pt")
+        safe.save_file({"w": torch.ones(3)}, "runs/step-1/weights")
+        batches = torch.utils.data.DataLoader(range(4), batch_size=4, num_workers=1)
+        print(len(torch.load("model.pt")["w"]), len(safe.load_file("latest/weights")["w"]), len(*batches))
+    """)
+    assert dry_run(project, torch_python, "-c", script).stdout == "2 3 4\n"
