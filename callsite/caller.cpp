@@ -1,9 +1,12 @@
 #include "callsite/caller.hpp"
 
+#include <dlfcn.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 #include <unwind.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <memory>
@@ -18,6 +21,19 @@ namespace tcwatch::callsite {
 namespace {
 
 constexpr std::size_t kMostNativeFrames = 512;
+
+// Built against a glibc before 2.35, the unwinder locks the list of libraries. Python code that goes through
+// that list, as threadpoolctl does, holds the lock while it waits for the GIL.
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+constexpr bool kMayUnwindUnderGil = true;
+#else
+constexpr bool kMayUnwindUnderGil = false;
+#endif
+
+bool on_autograd_thread() {
+  std::array<char, 16> name{};
+  return prctl(PR_GET_NAME, name.data()) == 0 && std::string_view(name.data()).starts_with("pt_autograd");
+}
 
 using Stack = std::vector<std::uintptr_t>;
 
@@ -45,11 +61,10 @@ class Sampler {
     std::unique_lock lock(mutex_);
     if (modules_.loaded().empty()) refresh();
     if (python_) caller.site = python_site();
-    // Before glibc 2.35 the unwinder locks the list of libraries, and Python code that goes through that
-    // list, as threadpoolctl does, holds the lock while it waits for the GIL.
-    if (caller.site && python_->holds_gil()) return caller;
+    const bool may_unwind = kMayUnwindUnderGil || !caller.site || !python_->holds_gil();
+    if (!may_unwind && on_autograd_thread()) caller.backward = true;
     lock.unlock();
-    const auto stack = native_stack();
+    const auto stack = may_unwind ? native_stack() : Stack{};
     lock.lock();
     if (std::ranges::any_of(stack, [&](auto address) { return frames_.needs_fresh_modules(address); }))
       refresh();

@@ -3,9 +3,23 @@
 #include <vector>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace tcwatch::callsite {
 namespace {
+
+// Compilers keep a path as the build gave it: "build/../src/main.cpp".
+std::string without_dots(std::string_view path) {
+  std::vector<std::string> kept;
+  for (const std::string_view part : split(path, '/')) {
+    if (part == ".." && !kept.empty() && !kept.back().empty() && kept.back() != "..") {
+      kept.pop_back();
+    } else if (part != ".") {
+      kept.emplace_back(part);
+    }
+  }
+  return join(kept, "/");
+}
 
 constexpr std::size_t kLargestTable = std::size_t{32} << 20;
 
@@ -213,7 +227,7 @@ class Unit {
     };
     if (files[index].directory != 0) put_under(folders[files[index].directory].path);
     put_under(folders.front().path);
-    return path;
+    return without_dots(path);
   }
 
   Cursor program_;

@@ -106,10 +106,13 @@ void DryRun::confine_this_process() const {
 void DryRun::deliver_captures(const std::string& output_folder, bool stopped) const {
   std::error_code reported_by_the_write;
   fs::create_directories(output_folder, reported_by_the_write);
-  for (const auto& file : fs::directory_iterator(capture_folder())) {
+  // A job may give its parts subfolders of TCWATCH_OUTPUT.
+  for (const auto& file : fs::recursive_directory_iterator(capture_folder())) {
     if (file.path().filename().string().starts_with('.') || !file.is_regular_file()) continue;
     if (stopped && file.path().extension() == ".tcw") mark_complete(file.path());
-    replace_file(output_folder / file.path().filename(), read_file(file.path(), SIZE_MAX));
+    const fs::path target = output_folder / file.path().lexically_relative(capture_folder());
+    fs::create_directories(target.parent_path(), reported_by_the_write);
+    replace_file(target, read_file(file.path(), SIZE_MAX));
   }
 }
 

@@ -86,8 +86,15 @@ Context::Context(const Run& run, std::span<const Observation> seen)
 
 bool Context::looks_like_attention(const Op& op) const {
   const auto* s = fp32_batch(op);
-  return s != nullptr && s->m != s->k && std::min(s->m, s->k) <= kLargestHead &&
-         fp32_batches_.contains({s->batch, s->k, s->n, s->m});
+  if (s == nullptr) return false;
+  // The scores, and their product with the values.
+  const auto both_ran = [&](std::int64_t keys, std::int64_t queries, std::int64_t head) {
+    return keys != head && std::min(keys, head) <= kLargestHead &&
+           fp32_batches_.contains({s->batch, keys, queries, head}) &&
+           fp32_batches_.contains({s->batch, head, queries, keys});
+  };
+  // In the gradients of keys and values, the queries are summed over.
+  return both_ran(s->m, s->n, s->k) || both_ran(s->m, s->k, s->n);
 }
 
 }  // namespace tcwatch

@@ -39,8 +39,9 @@ int launch_for(const StandinCall* call) {
   return 0;
 }
 
+// In the self-test's dry run, the null device has taken the stand-in's place.
 [[gnu::constructor]] void install() {
-  standin_script(launch_for);
+  if (std::getenv("TCWATCH_DRY_RUN") == nullptr) standin_script(launch_for);
 }
 
 }  // namespace

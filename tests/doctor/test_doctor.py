@@ -12,7 +12,7 @@ CHECKS = ["seen", "tied", "code", "timed", "judged"]
 
 
 @pytest.fixture
-def no_gpu(tmp_path):
+def no_gpu():
     """Also on a machine that has one."""
     folders = {str(Path(toolchain()[name]).parent) for name in ("cublas", "cudnn")}
     return {"LD_LIBRARY_PATH": ":".join(folders), "CUDA_VISIBLE_DEVICES": ""}
@@ -20,7 +20,7 @@ def no_gpu(tmp_path):
 
 @pytest.fixture
 def gpu(no_gpu):
-    return no_gpu | {"LD_PRELOAD": f"{STANDIN}:{TEST_LIB / 'libdoctor_libraries.so'}"}
+    return no_gpu | {"LD_PRELOAD": f"{STANDIN}:{TEST_LIB}/libdoctor_libraries.so", "CUDA_VISIBLE_DEVICES": "0"}
 
 
 def rows(text):
@@ -59,9 +59,8 @@ def test_a_driver_that_crashes_is_named(no_gpu, tmp_path):
     assert found["driver"].startswith("none: a process that asked it")
 
 
-def test_a_driver_older_than_the_libraries_is_a_mismatch(gpu, tmp_path):
-    old = library(tmp_path / "libold.so", "int cuDriverGetVersion(int* v) { *v = 12040; return 0; }")
-    said = tcwatch("doctor", env=gpu | {"LD_PRELOAD": f"{old}:{gpu['LD_PRELOAD']}"}).stdout
+def test_a_driver_older_than_the_libraries_is_a_mismatch(gpu):
+    said = tcwatch("doctor", env=gpu | {"STANDIN_FAULT": "old_driver"}).stdout
     assert "cuBLAS needs a driver for CUDA 13" in said
 
 
@@ -106,5 +105,5 @@ def test_the_self_test_fails_on_exactly_what_is_broken(gpu, tmp_path, fault, che
 
 def test_a_crash_still_leaves_the_file(gpu, tmp_path):
     record = self_test(gpu | {"DOCTOR_FAULT": "crashes"}, tmp_path, expect=1)
-    assert "SIGABRT" in record["problems"][0]
+    assert "killed by signal 6" in record["problems"][0]
     assert [case["seen"] for case in record["cases"][:4]] == [True, True, True, False]

@@ -1,6 +1,7 @@
 """The examples under the real shim in a dry run, and each printed fix applied to the letter."""
 
 import re
+from pathlib import Path
 
 import pytest
 from support.harness import BUILD, ROOT, checked_report, tcwatch
@@ -31,7 +32,9 @@ def test_cpp_example_names_each_fault_and_its_line(tmp_path):
     assert by_rows == {6144: ("missed", 10), 24576: ("tensor_core", 10), 50257: ("degraded", 10)}
     odd = next(f for f in actionable(report) if f["cause"] == "unaligned_dimension")
     assert odd["fix"] == "Pad m 50257 -> 50304."
-    assert "cublasGemmEx" in line_at(odd["call_sites"][0], (ROOT / "examples" / "gemms.cpp").read_text())
+    (site,) = odd["call_sites"]
+    assert site["file"] == str(ROOT / "examples" / "gemms.cpp")
+    assert "cublasGemmEx" in line_at(site, Path(site["file"]).read_text())
 
 
 @pytest.fixture(scope="module")
@@ -119,6 +122,8 @@ def test_lost_autocast_is_mended_by_the_printed_context(train):
 def test_math_attention_is_mended_by_removing_what_is_printed(train):
     arguments = ("--precision", "bf16", "--fault", "math-attention")
     finding = only_finding(train(*arguments), "attention_math_backend")
+    (site,) = finding["call_sites"]
+    assert "scaled_dot_product_attention" in line_at(site, TRAIN.read_text())
     source = edited(code_in(finding["fix"])[0], "nullcontext()")
     assert_mended(train(*arguments, source=source), "attention_math_backend")
 

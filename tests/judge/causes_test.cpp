@@ -150,6 +150,9 @@ TEST_CASE("attention_math_backend") {
   // With no operators recorded, the pair of shapes gives it away.
   CHECK(Job("a100", {scores(), values, rest}).verdict() == math);
   CHECK(Job("a100", {scores(), rest}).verdict() == upcast);
+  const Op key_gradient = gemm(fp32, 512, 64, 512, "NT").batched(96);
+  CHECK(Job("a100", {key_gradient, scores(), values, rest}).verdict() == math);
+  CHECK(Job("a100", {key_gradient, scores(), rest}).verdict() == upcast);
 }
 
 TEST_CASE("framework_fallback") {

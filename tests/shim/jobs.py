@@ -20,14 +20,14 @@ def toolchain():
     return json.loads((TEST_LIB / "toolchain.json").read_text())
 
 
-def cc(*arguments, source):
+def cc(*arguments, source, language="c"):
     includes = [f"-isystem{folder}" for folder in toolchain()["include"].split(";")]
-    return run(toolchain()["cc"], *includes, "-w", "-xc", "-", "-xnone", *arguments, input=source)
+    return run(toolchain()["cc"], *includes, "-w", f"-x{language}", "-", "-xnone", *arguments, input=source)
 
 
-def library(path, source, *arguments):
+def library(path, source, *arguments, **options):
     path.parent.mkdir(exist_ok=True)
-    cc("-shared", "-fPIC", f"-Wl,-soname,{path.name},--no-as-needed", "-o", path, *arguments, source=source)
+    cc("-shared", "-fPIC", f"-Wl,-soname,{path.name},--no-as-needed", "-o", path, *arguments, source=source, **options)
     return path
 
 

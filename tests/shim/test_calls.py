@@ -6,6 +6,7 @@ import pytest
 from shim.jobs import cc, codes, gemms, library, toolchain
 from support.harness import SHIM, TEST_BIN, run
 
+# As C++, since only that gets the half-precision functions.
 HEADERS = "#include <cublas_v2.h>\n#include <cublasLt.h>\n#include <cudnn.h>\n"
 LETTERS = {"S": "fp32", "D": "fp64", "H": "fp16", "C": "complex64", "Z": "complex128", "T": "bf16"}
 SIZES = {"m": 24, "n": 40, "k": 56, "lda": 72, "ldb": 88, "ldc": 104, "batchCount": 3, "group_size": 3}
@@ -24,8 +25,8 @@ VALUES |= {"A": 0x1002, "B": 0x1004, "x": 0x1004, "C": 0x1008, "y": 0x1008}
 @pytest.fixture(scope="module")
 def prototypes():
     """Of every wrapped function that today's headers declare: name -> [(type, parameter)]."""
-    text = " ".join(cc("-E", "-P", source=HEADERS).stdout.split())
-    declared = dict(re.findall(r"\b(cu(?:blas|dnn)\w+) ?\(([^;{}()]*)\) ?;", text))
+    text = " ".join(cc("-E", "-P", source=HEADERS, language="c++").stdout.split())
+    declared = dict(re.findall(r"Status_t (cu(?:blas|dnn)\w+) ?\(([^;{}()]*)\) ?;", text))
     exported = set(re.findall(r" (cu(?:blas|dnn)\w+)", run("nm", "-D", "--defined-only", SHIM).stdout))
     assert {name for name in declared if re.search("gemm|gemv", name, re.I)} - exported == {
         "cublasUint8gemmBias"
@@ -47,23 +48,28 @@ def every_call(prototypes, tmp_path_factory):
         arguments, prints = [], ""
         for position, (kind, parameter) in enumerate(parameters):
             value = VALUES.get(parameter, 0x2000 + 64 * position)
+            if "cublasLtMatmulAlgo_t" in kind:
+                value = 0  # the one pointer to a plain structure, which the shim reads
             host_array = "*" in kind and parameter in {*SIZES, "transa", "transb"}
-            arguments.append(f"({kind.strip(' *')}[]){{{value}}}" if host_array else f"({kind}){value}")
+            element = kind.strip(" *")
+            arguments.append(f"({element}[]){{({element}){value}}}" if host_array else f"({kind}){value}")
             prints += f'printf(" %lld", (long long){"*" * host_array}{parameter});'
         result = "cublasStatus_t" if name.startswith("cublas") else "cudnnStatus_t"
         signature = ", ".join(f"{kind} {parameter}" for kind, parameter in parameters)
-        definitions += f'{result} {name}({signature}) {{ printf("{name}"); {prints} return {status}; }}\n'
+        definitions += f'{result} {name}({signature}) {{ printf("{name}"); {prints} return ({result}){status}; }}\n'
         calls += f'printf(" -> %d\\n", {name}({", ".join(arguments)}));\n'
-    echo = library(folder / "libecho.so", f"#include <stdio.h>\n{HEADERS}{definitions}")
+    echo = library(folder / "libecho.so", f"#include <stdio.h>\n{HEADERS}{definitions}", language="c++")
     program = f"#include <stdio.h>\n{HEADERS}int main() {{ {calls} }}"
-    cc("-o", folder / "every_call", echo, f"-Wl,-rpath,{folder}", source=program)
+    cc("-o", folder / "every_call", echo, f"-Wl,-rpath,{folder}", source=program, language="c++")
     return folder / "every_call"
 
 
 def test_every_function_gets_its_arguments_and_gives_its_result(jobs, every_call, prototypes):
     plain = run(every_call).stdout
     assert len(plain.splitlines()) == len(prototypes) > 110
-    assert jobs.run(every_call, TCWATCH_TRACE="calls").stdout == plain
+    watched = jobs.run(every_call, TCWATCH_TRACE="calls").stdout
+    shims_own_questions = r"cudnnBackendGetAttribute[ \d]+(?=cudnn)"
+    assert re.sub(shims_own_questions, "", watched) == plain
 
 
 def test_every_gemm_and_gemv_is_described(jobs, every_call, prototypes):

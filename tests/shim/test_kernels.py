@@ -121,7 +121,7 @@ def test_failed_and_nested_calls(jobs):
 GRAPHS = """
     load()
     def capture(m, kernel):
-        plan((kernel, 1000), ("delta", 10))
+        plan((kernel, 90000), ("delta", 10))
         with captured() as graph:
             gemm(m)
             launch("delta", 1)
@@ -148,8 +148,8 @@ def test_a_replayed_kernel_is_charged_to_the_call_that_was_captured(jobs, trace)
         return {name: (times, times * ns if trace == "full" else None) for name, ns in durations.items()}
 
     before, after = gemms(report)[1024], gemms(report)[2048]
-    assert kernels(before) == ran(8, alpha=1000, delta=10)
-    assert kernels(after) == ran(20, beta=1000, delta=10)
+    assert kernels(before) == ran(8, alpha=90000, delta=10)
+    assert kernels(after) == ran(20, beta=90000, delta=10)
     assert kernels(lone_kernels(report)["delta"]) == ran(28, delta=1)
     assert (before["calls"], before["captured_calls"], before["replayed_calls"]) == (1, 1, 8)
     assert before["flops"] == 8 * 2 * 1024 * 2048 * 512

@@ -91,7 +91,7 @@ CUresult cuInit(unsigned /*flags*/) {
 }
 
 CUresult cuDriverGetVersion(int* version) {
-  *version = 13000;
+  *version = has_fault("old_driver") ? 12040 : 13000;
   return CUDA_SUCCESS;
 }
 

@@ -5,7 +5,7 @@
 // STANDIN_FOLDER/kernels.cubin holds `alpha` (Tensor Cores), `beta` (a GEMM on CUDA cores) and `delta`
 // (elementwise). In rebuilt.cubin `alpha` and `beta` use CUDA cores, and `omega` Tensor Cores.
 //
-// STANDIN_FAULT is one of no_subscribe, no_activity, hang_in_flush and no_cupti_device.
+// STANDIN_FAULT is one of no_subscribe, no_activity, hang_in_flush, no_cupti_device and old_driver.
 #pragma once
 
 #include <cstdint>
