@@ -1,7 +1,6 @@
 // Splits a capture into its records, trusting nothing in it.
 #pragma once
 
-#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,7 +20,7 @@ struct Record {
   std::optional<Body> as() const {
     if (type != static_cast<std::uint32_t>(Body::kType) || body.size() < sizeof(Body)) return std::nullopt;
     Body value;
-    std::memcpy(&value, body.data(), sizeof value);
+    body.copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 };

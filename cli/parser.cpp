@@ -71,7 +71,8 @@ Words take_rest(Words& words, const Command& command) {
     if (option == nullptr && has_rest) break;
     if (option == nullptr || option->arity == Arity::flag) continue;
     if (*word != option->name && *word != option->short_name) continue;
-    if (++word == words.end() || *word == "--") {
+    ++word;
+    if (word == words.end() || *word == "--") {
       throw Error("{} needs a value: {}", option->name, option->value_text());
     }
   }

@@ -2,6 +2,7 @@
 
 #include <cupti_result.h>
 
+#include <algorithm>
 #include <string_view>
 
 #include "base/format.hpp"
@@ -60,10 +61,11 @@ bool other_major(const std::optional<LoadedObject>& global, const std::optional<
 
 // In the library that was loaded last, NVIDIA's own names first.
 void* anywhere(const char* name) {
-  const std::vector<LoadedObject> objects = host::loaded_objects();
+  std::vector<LoadedObject> objects = host::loaded_objects();
+  std::ranges::reverse(objects);
   for (const bool only_nvidia : {true, false}) {
-    for (auto object = objects.rbegin(); object != objects.rend(); ++object) {
-      void* function = !only_nvidia || is_nvidia_library(*object) ? object->symbol(name) : nullptr;
+    for (const LoadedObject& object : objects) {
+      void* function = !only_nvidia || is_nvidia_library(object) ? object.symbol(name) : nullptr;
       if (function != nullptr) return function;
     }
   }

@@ -70,7 +70,7 @@ std::string agree_with_other_ranks(const std::string& folder, const std::string&
   int number = 0;
   while (!link_text(entry(number + 1)).empty()) ++number;
   for (;; ++number) {
-    const std::string founder = claim(entry(number), job);
+    std::string founder = claim(entry(number), job);
     const std::string seat = formatted("{}.{}", entry(number), own_rank);
     struct stat status{};
     if (founder.empty() || lstat(entry(number).c_str(), &status) != 0) return job;

@@ -32,6 +32,7 @@ Expectation expected_of(Math math, const cli::FoundGpu& gpu) {
 
 std::string text_of(const Expectation& expectation) {
   std::vector<std::string> verdicts;
+  verdicts.reserve(expectation.verdicts.size());
   for (const Verdict verdict : expectation.verdicts) verdicts.emplace_back(name_of(verdict));
   return join(verdicts, " or ") + (expectation.cause ? formatted(" ({})", name_of(*expectation.cause)) : "");
 }

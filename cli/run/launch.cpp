@@ -39,7 +39,8 @@ Outcome await(Child& child, const StopRules& rules, Captures captures) {
     if (!rules.any()) continue;
     const auto now = Clock::now();
     std::vector<Warning> passing_problems;
-    const std::string reason = watch.reason(captures.read(passing_problems), (now - start) / 1.0s);
+    const std::chrono::duration<double> elapsed = now - start;
+    const std::string reason = watch.reason(captures.read(passing_problems), elapsed.count());
     if (!reason.empty()) {
       child.stop(kStopGrace);
       return {.stopped = true, .warnings = {{"stopped_early", "The command was stopped " + reason + '.'}}};

@@ -129,7 +129,7 @@ TCWATCH_HOOK(int, shm_unlink, (const char* name)) {
 TCWATCH_HOOK(int, bind, (int socket, const sockaddr* address, socklen_t size)) {
   const Target place = with_overlay(AT_FDCWD, path_in(address, size).c_str(), Target{kUnaffected},
                                     [](const Overlay& overlay, const std::string& path) -> Target {
-                                      const Target link = overlay.to_create(path);
+                                      Target link = overlay.to_create(path);
                                       if (link.error != 0) return link;
                                       const std::string brief = overlay.socket_for(link.path);
                                       unlink(brief.c_str());

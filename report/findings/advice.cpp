@@ -77,6 +77,15 @@ Advice framework_fallback(const Situation& s) {
 }
 
 Advice fp32_in_mixed_run(const Situation& s) {
+  const auto is_grouped = [](const std::string& scope) { return scope.ends_with("grouped_mm"); };
+  if (std::ranges::any_of(s.op.scopes, is_grouped)) {
+    return {
+        "A grouped matrix multiply is FP32, although most of the job is half precision: autocast does not "
+        "cover it.",
+        formatted("Cast its operands with `.to(torch.{})`, or load the model in that type.",
+                  has_bf16(s) ? "bfloat16" : "float16"),
+        half_precision_risk(s)};
+  }
   const bool framework = s.source.framework != Framework::none;
   return {formatted("This work is FP32, although most of the job is half precision{}.",
                     framework ? ": it lies outside autocast, or its operands were cast up" : ""),

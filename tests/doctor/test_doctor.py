@@ -20,7 +20,10 @@ def no_gpu():
 
 @pytest.fixture
 def gpu(no_gpu):
-    return no_gpu | {"LD_PRELOAD": f"{STANDIN}:{TEST_LIB}/libdoctor_libraries.so", "CUDA_VISIBLE_DEVICES": "0"}
+    return no_gpu | {
+        "LD_PRELOAD": f"{STANDIN}:{TEST_LIB}/libdoctor_libraries.so",
+        "CUDA_VISIBLE_DEVICES": "0",
+    }
 
 
 def rows(text):

@@ -27,7 +27,16 @@ def cc(*arguments, source, language="c"):
 
 def library(path, source, *arguments, **options):
     path.parent.mkdir(exist_ok=True)
-    cc("-shared", "-fPIC", f"-Wl,-soname,{path.name},--no-as-needed", "-o", path, *arguments, source=source, **options)
+    cc(
+        "-shared",
+        "-fPIC",
+        f"-Wl,-soname,{path.name},--no-as-needed",
+        "-o",
+        path,
+        *arguments,
+        source=source,
+        **options,
+    )
     return path
 
 

@@ -113,10 +113,10 @@ TEST_CASE("no damaged word gives an inconsistent run") {
 
 TEST_CASE("busy time is the union of intervals that come in any order") {
   const std::size_t remembered = GENERATE(4, 100'000);
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a failure must be repeatable
   cupti::BusyTime time(remembered);
   std::vector<bool> busy(60'000);
-  for (int round = 0; round < 50; ++round) {
+  for (std::uint64_t round = 0; round < 50; ++round) {
     std::vector<cupti::Interval> batch(40);
     for (cupti::Interval& interval : batch) {
       interval.start = 1000 * round + random() % 5000;

@@ -56,7 +56,9 @@ def every_call(prototypes, tmp_path_factory):
             prints += f'printf(" %lld", (long long){"*" * host_array}{parameter});'
         result = "cublasStatus_t" if name.startswith("cublas") else "cudnnStatus_t"
         signature = ", ".join(f"{kind} {parameter}" for kind, parameter in parameters)
-        definitions += f'{result} {name}({signature}) {{ printf("{name}"); {prints} return ({result}){status}; }}\n'
+        definitions += (
+            f'{result} {name}({signature}) {{ printf("{name}"); {prints} return ({result}){status}; }}\n'
+        )
         calls += f'printf(" -> %d\\n", {name}({", ".join(arguments)}));\n'
     echo = library(folder / "libecho.so", f"#include <stdio.h>\n{HEADERS}{definitions}", language="c++")
     program = f"#include <stdio.h>\n{HEADERS}int main() {{ {calls} }}"

@@ -47,6 +47,7 @@ class ConfigReader {
   std::size_t line() const { return line_; }
 
  private:
+  const toml::node& at(toml::node&&) = delete;
   const toml::node& at(const toml::node& node) {
     line_ = node.source().begin.line;
     return node;

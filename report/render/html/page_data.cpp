@@ -22,7 +22,8 @@ constexpr std::size_t kLongestName = 90;
 Json without_blanks(Json object) {
   Json kept = Json::object();
   for (auto& [name, value] : object.get_ref<Json::object_t&>()) {
-    if (!value.is_null() && value != "") kept[name] = std::move(value);
+    const bool is_blank = value.is_string() && value.get_ref<const std::string&>().empty();
+    if (!value.is_null() && !is_blank) kept[name] = std::move(value);
   }
   return kept;
 }

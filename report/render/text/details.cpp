@@ -50,7 +50,7 @@ std::string first_of(const Page& page, const std::vector<std::string>& lines, st
 std::string signal_line(const Page& page, const Signal& signal) {
   std::string about = signal.kernel.empty() ? signal.scope : short_kernel_name(signal.kernel, 48);
   if (signal.kernel.empty() && signal.device && page.report.devices.size() > 1)
-    about += formatted(" {}", *signal.device);
+    about += formatted("{} {}", about == "process" ? " on device" : "", *signal.device);
   return page.line("  ", formatted("{:<22} {:>8}  {}, {}", signal_label(signal), signal_value_text(signal),
                                    signal.source, about));
 }
@@ -101,7 +101,7 @@ std::string signals(const Page& page) {
 std::string operations(const Page& page) {
   if (!page.everything || page.report.ops.empty()) return {};
   const bool timed = page.report.summary.basis == Basis::time;
-  const auto row = [](auto verdict, auto evidence, auto cost, auto runs) {
+  const auto row = [](auto verdict, auto evidence, const auto& cost, auto runs) {
     return formatted("{:<15}{:<13}{:>11}{:>9}  ", verdict, evidence, cost, runs);
   };
   std::string text =

@@ -90,7 +90,8 @@ std::string findings(const Page& page) {
     const std::string longer = text + (shown > 0 ? "\n" : "") + in_full(page, finding, shown + 1);
     const bool had_room = std::exchange(
         room, page.everything || shown == 0 || (room && std::ranges::count(longer, '\n') <= kLinesInFull));
-    text = room ? longer : text + (had_room ? "\n" : "") + heading(page, finding, shown + 1, true);
+    if (room) text = longer;
+    if (!room) text += (had_room ? "\n" : "") + heading(page, finding, shown + 1, true);
     ++shown;
   }
   if (shown == page.report.findings.size() && room) return text;
