@@ -39,6 +39,16 @@ TEST_CASE("ids are those of the first release") {
   CHECK(std::ranges::count(report.ops, "gemm-0ec30f47e74c", &Op::id) == 1);
 }
 
+TEST_CASE("autocast is not offered for an operator that it does not cover") {
+  const auto fix_within = [](const char* scope) {
+    const Op rest = gemm(bf16, 4096, 4096, 4096).times(9);
+    const Job job("h100", {gemm(fp32, 4096, 1024, 4096).within(scope), rest});
+    return only_finding(Job(job).under(Framework::pytorch).report()).fix;
+  };
+  CHECK(fix_within("aten::mm").starts_with("Run it under `torch.autocast"));
+  CHECK(fix_within("aten::_grouped_mm").starts_with("Cast its operands with `.to(torch.bfloat16)`"));
+}
+
 TEST_CASE("a thousand shifted weights are one finding") {
   Job job("h200", {});
   for (int i = 0; i < 1000; ++i)

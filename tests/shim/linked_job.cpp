@@ -66,18 +66,33 @@ void threads(const Arguments& arguments) {
   }
 }
 
-// forks CHILDREN: they are forked while another thread records.
+// ThreadSanitizer stops if a forked child's thread is given the stack, and so the id, of one of its parent's.
+void pass_over_inherited_stacks() {
+  pthread_attr_t attributes;
+  std::size_t size = 0;
+  pthread_getattr_default_np(&attributes);
+  pthread_attr_getstacksize(&attributes, &size);
+  pthread_attr_setstacksize(&attributes, 2 * size);
+  pthread_setattr_default_np(&attributes);
+}
+
+// forks CHILDREN busy|quiet: they are forked while another thread records, or after it has.
 void forks(const Arguments& arguments) {
   start_gpu();
   gemm(512);
   std::thread busy(gemms, 2000, 512);
+  if (arguments[1] == "quiet") {
+    busy.join();
+    usleep(200'000);
+  }
   for (int i = 0; i < std::stoi(arguments[0]); ++i) {
     if (fork() == 0) {
+      pass_over_inherited_stacks();
       gemms(7, 1024);
       std::exit(0);
     }
   }
-  busy.join();
+  if (busy.joinable()) busy.join();
   for (int status = 0; wait(&status) > 0;) {
     if (status != 0) std::exit(1);
   }

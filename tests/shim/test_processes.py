@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from shim.jobs import LINKED_JOB, codes, gemms, kernels, lone_kernels
+from shim.jobs import LINKED_JOB, SANITIZER, codes, gemms, kernels, lone_kernels
 from support.harness import report_of
 
 
@@ -26,7 +26,8 @@ def test_short_lived_threads_do_not_grow_the_capture(jobs):
 
 
 def test_forked_children_record_only_their_own_calls(jobs):
-    jobs.run(LINKED_JOB, "forks", 4)
+    # The sanitizers' own allocator stays locked in a child that was forked while another thread was in it.
+    jobs.run(LINKED_JOB, "forks", 4, "quiet" if SANITIZER else "busy")
     reports = sorted(jobs.reports(), key=lambda report: report["summary"]["calls"])
     assert [report["summary"]["calls"] for report in reports] == [7, 7, 7, 7, 2001]
     assert [codes(report) for report in reports] == [["forked"]] * 4 + [[]]
