@@ -21,13 +21,19 @@ void note_library(live::Recorder& recorder, const Binding& real, capture::Interf
                         real.library->version(interface));
 }
 
+void charge_to(live::CallCounter& counter) {
+  this_thread.call = &counter;
+  this_thread.captured = false;
+  if (counter.sampler.due()) this_thread.lane->recorder().sample_call_site(counter.record->op);
+}
+
 }  // namespace
 
 bool should_record(const Binding& real) {
   return !this_thread.in_call && real.library != nullptr && switched_on();
 }
 
-void begin_call(const Binding& real, Call& call) {
+void begin_call(const Binding& real, Call& call, live::Digest shortcut) {
   start_watching();
   if (call.kind == OpKind::kernel) return;
   call.device = current_device();
@@ -36,9 +42,15 @@ void begin_call(const Binding& real, Call& call) {
     note_library(lane.recorder(), real, call.interface);
     describe_devices(lane.recorder());
   });
-  this_thread.call = &counter;
-  this_thread.captured = false;
-  if (counter.sampler.due()) lane.recorder().sample_call_site(counter.record->op);
+  if (shortcut != kNoShortcut) lane.add_shortcut(shortcut, counter);
+  charge_to(counter);
+}
+
+bool begin_repeated_call(live::Digest shortcut) {
+  live::CallCounter* counter =
+      this_thread.lane != nullptr ? this_thread.lane->by_shortcut(shortcut) : nullptr;
+  if (counter != nullptr) charge_to(*counter);
+  return counter != nullptr;
 }
 
 void end_call(int status) {

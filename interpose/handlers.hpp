@@ -7,12 +7,15 @@
 #include "interpose/describe/blas.hpp"
 #include "interpose/describe/dnn.hpp"
 #include "interpose/routes.hpp"
+#include "interpose/shortcut.hpp"
 
 namespace tcwatch::interpose {
 
 // False with TCWATCH_TRACE=off, and for a call that a library makes inside another.
 bool should_record(const Binding& real);
-void begin_call(const Binding& real, Call& call);
+void begin_call(const Binding& real, Call& call, live::Digest shortcut);
+// False if this thread does not know the shortcut.
+bool begin_repeated_call(live::Digest shortcut);
 void end_call(int status);
 
 template <auto kDescribe>
@@ -26,13 +29,19 @@ struct Recorded<kDescribe> {
     if (!should_record(real)) return forward(real, arguments...);
     live::this_thread.in_call = true;
     live::guarded([&] {
-      Call call;
-      kDescribe(call, *real.library, arguments...);
-      begin_call(real, call);
+      const live::Digest shortcut = shortcut_of(real, arguments...);
+      if (shortcut == kNoShortcut || !begin_repeated_call(shortcut)) describe(real, shortcut, arguments...);
     });
     const int status = forward(real, arguments...);
     end_call(status);
     return status;
+  }
+
+ private:
+  static void describe(const Binding& real, live::Digest shortcut, Args... arguments) {
+    Call call;
+    kDescribe(call, *real.library, arguments...);
+    begin_call(real, call, shortcut);
   }
 };
 

@@ -17,12 +17,12 @@
 
 namespace {
 
-constexpr int kRounds = 10;
+constexpr int kRounds = 100;
 constexpr int kSide = 1024;
 constexpr const char* kKernel =
     "_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_15CUDAFunctor_addIfEESt5arrayIPcLm3EEEEviT0_T1_";
 
-// The median round, since the first ones fill caches and another process may disturb any.
+// The best round, since the first ones fill caches and another process may disturb any.
 double nanoseconds_each(long count, auto call) {
   const long each_round = count / kRounds;
   std::vector<std::chrono::duration<double, std::nano>> rounds(kRounds);
@@ -31,8 +31,7 @@ double nanoseconds_each(long count, auto call) {
     for (long i = 0; i < each_round; ++i) call();
     round = std::chrono::steady_clock::now() - start;
   }
-  std::ranges::sort(rounds);
-  return rounds[kRounds / 2].count() / static_cast<double>(each_round);
+  return std::ranges::min(rounds).count() / static_cast<double>(each_round);
 }
 
 double measure(const std::string& what, long count, cublasHandle_t handle) {

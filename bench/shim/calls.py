@@ -44,7 +44,7 @@ def per_call(rounds: int) -> None:
             [cost_of(subject, preload, threads=threads).nanoseconds for preload, threads in variants]
             for _ in range(rounds)
         ]
-        bare, forwarded, watched, both_bare, both_watched = map(statistics.median, zip(*runs, strict=True))
+        bare, forwarded, watched, both_bare, both_watched = map(min, zip(*runs, strict=True))
         wrapper = "" if subject == "launch" else f"{forwarded - bare:.0f}"
         print(f"| {subject} | {wrapper} | {watched - bare:.0f} | {both_watched - both_bare:.0f} |")
 

@@ -21,7 +21,7 @@ VARIANTS = ["no shim", *LEVELS, "torch.profiler"]
 
 
 def start(variant: str, options: argparse.Namespace, folder: str) -> subprocess.Popen[str]:
-    settings = {"TCWATCH_OUTPUT": folder, "TCWATCH_QUIET": "1", "KINETO_LOG_LEVEL": "5"}
+    settings = {"TCWATCH_OUTPUT": folder, "TCWATCH_QUIET": "1", "KINETO_LOG_LEVEL": "6"}
     preload = []
     if variant in LEVELS:
         preload.append(LIBRARIES / "libtcwatch.so")

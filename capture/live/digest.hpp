@@ -19,21 +19,34 @@ inline Digest mix(std::uint64_t a, std::uint64_t b) {
   return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
 }
 
+// The products of a digest do not wait for each other, and a salt makes each depend on its position.
+inline Digest digest_of_pair(std::size_t position, std::uint64_t first, std::uint64_t second) {
+  const std::uint64_t salt = (position + 1) * 0x8cb92ba72f3d8dd7;
+  return mix(first ^ salt, second + salt);
+}
+
+inline Digest digest_of_block(std::size_t position, const char* from, std::size_t size = 16) {
+  std::uint64_t words[2] = {};
+  std::memcpy(words, from, size);
+  return digest_of_pair(position, words[0], words[1]);
+}
+
 inline Digest digest(std::string_view bytes) {
-  // The products do not wait for each other, and a salt makes each depend on its position.
+  const std::size_t blocks = bytes.size() / 16;
   Digest sum = 0;
-  std::uint64_t salt = 0;
-  const auto absorb = [&](const char* from, std::size_t size) {
-    std::uint64_t words[2] = {};
-    std::memcpy(words, from, size);
-    salt += 0x8cb92ba72f3d8dd7;
-    sum += mix(words[0] ^ salt, words[1] + salt);
-  };
-  const std::size_t whole = bytes.size() / 16 * 16;
-  for (std::size_t i = 0; i < whole; i += 16) absorb(bytes.data() + i, 16);
-  if (whole < bytes.size() && whole > 0) absorb(bytes.data() + bytes.size() - 16, 16);
-  if (whole == 0 && !bytes.empty()) absorb(bytes.data(), bytes.size());
+  for (std::size_t i = 0; i < blocks; ++i) sum += digest_of_block(i, bytes.data() + 16 * i);
+  if (blocks == 0 && !bytes.empty()) sum += digest_of_block(0, bytes.data(), bytes.size());
+  if (blocks > 0 && bytes.size() % 16 != 0) sum += digest_of_block(blocks, bytes.end() - 16);
   return mix(sum, bytes.size());
+}
+
+// Unrolled, for the path of a repeated call.
+template <std::size_t kBytes>
+  requires(kBytes % 16 == 0)
+Digest digest_at(const void* bytes) {
+  return [bytes]<std::size_t... kBlock>(std::index_sequence<kBlock...>) {
+    return (digest_of_block(kBlock, static_cast<const char*>(bytes) + 16 * kBlock) + ...);
+  }(std::make_index_sequence<kBytes / 16>());
 }
 
 template <class Value>

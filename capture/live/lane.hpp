@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 #include "capture/live/recorder.hpp"
@@ -57,6 +58,15 @@ class Lane {
     return counter;
   }
 
+  // A shortcut is any digest that decides the operation. A newer one may displace it.
+  void add_shortcut(Digest key, CallCounter& counter) {
+    shortcuts_[key % shortcuts_.size()] = {key, &counter};
+  }
+  CallCounter* by_shortcut(Digest key) const {
+    const auto& [known_key, counter] = shortcuts_[key % shortcuts_.size()];
+    return known_key == key ? counter : nullptr;
+  }
+
   KernelCounter& kernel(Owner owner, std::string_view name, auto on_first) {
     const Digest key = kernel_key(owner, name);
     KernelCounter* known = kernels_.find(key);
@@ -69,7 +79,7 @@ class Lane {
 
  private:
   static Digest call_key(const void* route, const capture::Call& call) {
-    return mix(digest_of(call), reinterpret_cast<std::uintptr_t>(route));
+    return mix(digest_at<sizeof call>(&call), reinterpret_cast<std::uintptr_t>(route));
   }
   static Digest kernel_key(Owner owner, std::string_view name) {
     return mix(digest(name), std::bit_cast<std::uint64_t>(owner));
@@ -81,6 +91,7 @@ class Lane {
   Recorder& recorder_;
   DigestTable<CallCounter> calls_;
   DigestTable<KernelCounter> kernels_;
+  std::array<std::pair<Digest, CallCounter*>, 1024> shortcuts_{};
 };
 
 }  // namespace tcwatch::live

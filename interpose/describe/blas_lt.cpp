@@ -63,8 +63,8 @@ template <class Facts>
 class Memo {
  public:
   const Facts& of(const Library& library, const void* structure, auto read) {
-    const live::Digest key = live::mix(live::digest({static_cast<const char*>(structure), kBytes}),
-                                       reinterpret_cast<std::uintptr_t>(&library));
+    const live::Digest key =
+        live::mix(live::digest_at<kBytes>(structure), reinterpret_cast<std::uintptr_t>(&library));
     auto& [known_key, facts] = entries_[key % entries_.size()];
     if (std::exchange(known_key, key) != key) facts = read();
     return facts;

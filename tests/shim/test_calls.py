@@ -178,3 +178,21 @@ def test_cublaslt_descriptors_are_read_anew_at_each_call(jobs):
         (768, 1, "algorithm 5", False, "library"),
         (768, 6, None, None, "rule"),
     }
+
+
+def test_a_repeated_gemm_is_told_from_one_that_differs_in_a_single_fact(jobs):
+    jobs.scripted("""
+        handle = made(cuda.cublasCreate_v2)
+        usual = gemm_arguments(handle, 1024)
+        # By position: transposes, sizes, then each matrix's pointer, type and leading dimension, and so on.
+        changes = {1: 1, 2: 1, 3: 512, 4: 64, 5: 64, 8: FP32, 9: 4096, 11: FP32, 12: 4096, 15: FP32, 16: 4096}
+        changes |= {17: 74, 18: 99} | dict.fromkeys([7, 10, 14], c_void_p(0x10002))
+        for _ in range(3):
+            cuda.cublasGemmEx(*usual)
+            for position, value in changes.items():
+                cuda.cublasGemmEx(*usual[:position], value, *usual[position + 1 :])
+            cuda.cublasSetMathMode(handle, 2)
+            cuda.cublasGemmEx(*usual)
+            cuda.cublasSetMathMode(handle, 0)
+    """)
+    assert [op["calls"] for op in jobs.report()["ops"]] == [3] * 18
