@@ -29,6 +29,8 @@ void charge_to(live::CallCounter& counter) {
 
 }  // namespace
 
+constinit const Call kBlankCall{};
+
 bool should_record(const Binding& real) {
   return !this_thread.in_call && real.library != nullptr && switched_on();
 }

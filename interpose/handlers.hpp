@@ -11,6 +11,9 @@
 
 namespace tcwatch::interpose {
 
+// Copied, since compilers clear a new one with `rep stos`, which takes 10 ns to start.
+extern const Call kBlankCall;
+
 // False with TCWATCH_TRACE=off, and for a call that a library makes inside another.
 bool should_record(const Binding& real);
 void begin_call(const Binding& real, Call& call, live::Digest shortcut);
@@ -25,7 +28,8 @@ struct Recorded;
 // asked to clean up after a thread that is cancelled there.
 template <class... Args, void (*kDescribe)(Call&, const Library&, Args...)>
 struct Recorded<kDescribe> {
-  [[gnu::noinline]] static int handle(const Binding& real, Args... arguments) {
+  // Flattened, so that the arguments are not copied from frame to frame.
+  [[gnu::noinline, gnu::flatten]] static int handle(const Binding& real, Args... arguments) {
     if (!should_record(real)) return forward(real, arguments...);
     live::this_thread.in_call = true;
     live::guarded([&] {
@@ -38,8 +42,8 @@ struct Recorded<kDescribe> {
   }
 
  private:
-  static void describe(const Binding& real, live::Digest shortcut, Args... arguments) {
-    Call call;
+  [[gnu::noinline]] static void describe(const Binding& real, live::Digest shortcut, Args... arguments) {
+    Call call = kBlankCall;
     kDescribe(call, *real.library, arguments...);
     begin_call(real, call, shortcut);
   }

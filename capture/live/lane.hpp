@@ -48,7 +48,7 @@ class Lane {
   Recorder& recorder() const { return recorder_; }
 
   // `route` stands for the function and its library. `on_first` runs when this lane meets the operation.
-  CallCounter& call(const void* route, std::string_view api, const capture::Call& call, auto on_first) {
+  CallCounter& call(const void* route, const char* api, const capture::Call& call, auto on_first) {
     const Digest key = call_key(route, call);
     CallCounter* known = calls_.find(key);
     if (known != nullptr) return *known;

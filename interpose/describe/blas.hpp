@@ -3,6 +3,10 @@
 // them.
 #pragma once
 
+#include <array>
+#include <optional>
+
+#include "capture/live/digest.hpp"
 #include "interpose/describe/library.hpp"
 
 namespace tcwatch::interpose::blas {
@@ -183,5 +187,10 @@ void lt_matmul(Call& call, const Library& library, cublasLtHandle_t handle, cubl
                cublasLtMatrixLayout_t layout_c, void* d, cublasLtMatrixLayout_t layout_d,
                const cublasLtMatmulAlgo_t* algorithm, void* workspace, std::size_t workspace_bytes,
                cudaStream_t stream);
+
+// Of all that lt_matmul reads from these, and quicker. Empty if this library's layouts are not plain bytes.
+std::optional<live::Digest> lt_digest(const Library& library, cublasLtMatmulDesc_t operation,
+                                      const std::array<cublasLtMatrixLayout_t, 4>& layouts,
+                                      const cublasLtMatmulAlgo_t* algorithm);
 
 }  // namespace tcwatch::interpose::blas

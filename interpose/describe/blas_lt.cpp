@@ -1,8 +1,6 @@
 // Describes cublasLtMatmul. Descriptors are read at the call, so it does not matter how they were made.
 #include <array>
 
-#include "capture/host/guest.hpp"
-#include "capture/live/digest.hpp"
 #include "interpose/describe/blas.hpp"
 
 namespace tcwatch::interpose::blas {
@@ -58,56 +56,51 @@ Algorithm read_algorithm(const Library& library, const cublasLtMatmulAlgo_t* alg
   return facts;
 }
 
-// What recent structures said, by their bytes: a getter costs more than a digest of all of them.
-template <class Facts>
-class Memo {
- public:
-  const Facts& of(const Library& library, const void* structure, auto read) {
-    const live::Digest key =
-        live::mix(live::digest_at<kBytes>(structure), reinterpret_cast<std::uintptr_t>(&library));
-    auto& [known_key, facts] = entries_[key % entries_.size()];
-    if (std::exchange(known_key, key) != key) facts = read();
-    return facts;
-  }
-  static constexpr std::size_t kBytes = 64;
-
- private:
-  std::array<std::pair<live::Digest, Facts>, 512> entries_{};
+struct Settings {
+  std::int32_t trans_a, trans_b, compute_type, epilogue;
 };
-static_assert(sizeof(cublasLtMatmulAlgo_t) == Memo<Algorithm>::kBytes);
 
-class Descriptors {
- public:
-  Layout layout(const Library& library, cublasLtMatrixLayout_t descriptor) {
-    const auto read = [&] { return read_layout(library, descriptor); };
-    return descriptor != nullptr && layouts_are_plain(library) ? layouts_.of(library, descriptor, read)
-                                                               : read();
+Settings read_settings(const Library& library, cublasLtMatmulDesc_t operation) {
+  const auto get = [&](cublasLtMatmulDescAttributes_t name) {
+    return attribute(library.cublasLtMatmulDescGetAttribute, operation, name, capture::kUnknown);
+  };
+  return {get(CUBLASLT_MATMUL_DESC_TRANSA), get(CUBLASLT_MATMUL_DESC_TRANSB),
+          get(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE), get(CUBLASLT_MATMUL_DESC_EPILOGUE)};
+}
+
+constexpr std::size_t kLayoutBytes = 64;
+
+// A library that can make a layout in that many of the caller's bytes keeps all of it there.
+bool layouts_are_plain(const Library& library) {
+  static constinit thread_local const Library* probed = nullptr;
+  static constinit thread_local bool plain = false;
+  if (std::exchange(probed, &library) != &library) {
+    std::array<cublasLtMatrixLayoutOpaque_t, 8> room{};
+    plain = library.cublasLtMatrixLayoutInit_internal(room.data(), kLayoutBytes, CUDA_R_32F, 1, 1, 1);
   }
-
-  // An algorithm is documented as plain bytes that can be saved and restored.
-  Algorithm algorithm(const Library& library, const cublasLtMatmulAlgo_t* chosen) {
-    if (chosen == nullptr) return {};
-    return algorithms_.of(library, chosen, [&] { return read_algorithm(library, chosen); });
-  }
-
- private:
-  // A library that can make a layout in that many of the caller's bytes keeps all of it there.
-  bool layouts_are_plain(const Library& library) {
-    if (std::exchange(probed_, &library) != &library) {
-      std::array<cublasLtMatrixLayoutOpaque_t, 8> room{};
-      plain_ =
-          library.cublasLtMatrixLayoutInit_internal(room.data(), Memo<Layout>::kBytes, CUDA_R_32F, 1, 1, 1);
-    }
-    return plain_;
-  }
-
-  Memo<Layout> layouts_;
-  Memo<Algorithm> algorithms_;
-  const Library* probed_ = nullptr;
-  bool plain_ = false;
-};
+  return plain;
+}
 
 }  // namespace
+
+std::optional<live::Digest> lt_digest(const Library& library, cublasLtMatmulDesc_t operation,
+                                      const std::array<cublasLtMatrixLayout_t, 4>& layouts,
+                                      const cublasLtMatmulAlgo_t* algorithm) {
+  if (!layouts_are_plain(library)) return std::nullopt;
+  const Settings settings = read_settings(library, operation);
+  const auto of = [](cublasLtMatrixLayout_t layout) {
+    return layout != nullptr ? live::digest_at<kLayoutBytes>(layout) : 0;
+  };
+  const auto joined = [](std::uint32_t high, std::uint32_t low) { return std::uint64_t{high} << 32 | low; };
+  const auto [a, b, c, d] = layouts;
+  const live::Digest of_d = of(d);
+  // An algorithm is documented as plain bytes that can be saved and restored.
+  const live::Digest of_algorithm = algorithm != nullptr ? live::digest_at<sizeof *algorithm>(algorithm) : 0;
+  return live::digest_of_pair(0, of(a), of(b)) + live::digest_of_pair(1, c == d ? of_d : of(c), of_d) +
+         live::digest_of_pair(2, joined(settings.trans_a, settings.trans_b),
+                              joined(settings.compute_type, settings.epilogue)) +
+         of_algorithm;
+}
 
 void lt_matmul(Call& call, const Library& library, cublasLtHandle_t /*handle*/,
                cublasLtMatmulDesc_t operation, const void* /*alpha*/, const void* a,
@@ -115,26 +108,22 @@ void lt_matmul(Call& call, const Library& library, cublasLtHandle_t /*handle*/,
                const void* /*beta*/, const void* c, cublasLtMatrixLayout_t layout_c, void* d,
                cublasLtMatrixLayout_t layout_d, const cublasLtMatmulAlgo_t* algorithm, void* /*workspace*/,
                std::size_t workspace_bytes, cudaStream_t /*stream*/) {
-  Descriptors& descriptors = host::PerThread<Descriptors>::get();
-  const Layout of_a = descriptors.layout(library, layout_a), of_b = descriptors.layout(library, layout_b);
-  const Layout of_d = descriptors.layout(library, layout_d);
-  const Layout of_c =
-      layout_c == nullptr || layout_c == layout_d ? of_d : descriptors.layout(library, layout_c);
-  const auto setting = [&](cublasLtMatmulDescAttributes_t name) {
-    return attribute(library.cublasLtMatmulDescGetAttribute, operation, name, capture::kUnknown);
-  };
+  const Layout of_a = read_layout(library, layout_a), of_b = read_layout(library, layout_b);
+  const Layout of_d = read_layout(library, layout_d);
+  const Layout of_c = layout_c == nullptr || layout_c == layout_d ? of_d : read_layout(library, layout_c);
+  const Settings settings = read_settings(library, operation);
   const auto aligned = [](const void* pointer, const Layout& layout) {
     return alignment_of(layout.pointer_array ? nullptr : pointer);
   };
-  const Transpose trans_a = transpose_of(setting(CUBLASLT_MATMUL_DESC_TRANSA));
-  const Algorithm chosen = descriptors.algorithm(library, algorithm);
+  const Transpose trans_a = transpose_of(settings.trans_a);
+  const Algorithm chosen = read_algorithm(library, algorithm);
 
   call.kind = OpKind::gemm;
   call.interface = capture::Interface::cublas_lt;
   call.dtype = {of_a.type, of_b.type, of_c.type, of_d.type};
   call.alignment = {aligned(a, of_a), aligned(b, of_b), aligned(c, of_c), aligned(d, of_d)};
-  call.compute_type = setting(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE);
-  call.epilogue = setting(CUBLASLT_MATMUL_DESC_EPILOGUE);
+  call.compute_type = settings.compute_type;
+  call.epilogue = settings.epilogue;
   call.algorithm = chosen.id;
   call.tensor_core = chosen.tensor_core;
   call.workspace_bytes = static_cast<std::int64_t>(workspace_bytes);
@@ -146,7 +135,7 @@ void lt_matmul(Call& call, const Library& library, cublasLtHandle_t /*handle*/,
                                            : of_a.rows,
       .batch = of_d.batch,
       .trans_a = trans_a,
-      .trans_b = transpose_of(setting(CUBLASLT_MATMUL_DESC_TRANSB)),
+      .trans_b = transpose_of(settings.trans_b),
       .order = {of_a.order, of_b.order, of_c.order, of_d.order},
       .leading_dimension = {of_a.leading_dimension, of_b.leading_dimension, of_c.leading_dimension,
                             of_d.leading_dimension},

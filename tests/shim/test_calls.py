@@ -196,3 +196,23 @@ def test_a_repeated_gemm_is_told_from_one_that_differs_in_a_single_fact(jobs):
             cuda.cublasSetMathMode(handle, 0)
     """)
     assert [op["calls"] for op in jobs.report()["ops"]] == [3] * 18
+
+
+def test_a_repeated_cublaslt_call_is_told_from_one_that_differs_in_a_single_fact(jobs):
+    jobs.scripted("""
+        real("cublasLt")
+        def call(lda=1024, setting=(), a=DATA, algorithm=21):
+            of_a, of_b, of_c = lt_layout(1024, 512), lt_layout(512, 2048), lt_layout(1024, 2048)
+            cuda.cublasLtMatrixLayoutSetAttribute(of_a, 4, byref(c_int64(lda)), c_size_t(8))
+            operation = made(cuda.cublasLtMatmulDescCreate, 68, FP32)
+            for name, value in setting:
+                cuda.cublasLtMatmulDescSetAttribute(operation, name, byref(ctypes.c_int(value)), c_size_t(4))
+            operands = DATA, a, of_a, DATA, of_b, DATA, DATA, of_c, DATA, of_c
+            chosen = (c_uint64 * 8)(algorithm, 2)
+            cuda.cublasLtMatmul(None, operation, *operands, chosen, None, c_size_t(0), None)
+        for _ in range(3):
+            call(), call(lda=2048), call(a=c_void_p(0x10002)), call(algorithm=5)
+            for setting in (0, 74), (3, 1), (4, 1), (7, 2):  # compute type, transposes, epilogue
+                call(setting=[setting])
+    """)
+    assert [op["calls"] for op in jobs.report()["ops"]] == [3] * 8
