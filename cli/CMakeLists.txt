@@ -1,8 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tcwatch ${sources})
 target_link_libraries(tcwatch PRIVATE tcwatch_analysis tcwatch_read_inputs dep::cli11 Threads::Threads)
-# Parsing arguments takes no time, and optimising CLI11 takes a lot.
-set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
 file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS
                             TCWATCH_INSTALLED_LIBRARIES="${libraries}")

@@ -11,6 +11,7 @@
 #include "capture/reader.hpp"
 #include "cli/installation.hpp"
 #include "dryrun/guard/kernel/landlock.hpp"
+#include "dryrun/settings.hpp"
 
 namespace tcwatch::cli {
 namespace {
@@ -80,8 +81,8 @@ std::vector<std::string> DryRun::set_up(Environment& environment, const std::str
   const std::string folder = libraries + "/tcwatch";
   const std::vector preloaded{shim, installed(folder + "/libcuda.so.1"),
                               installed(folder + "/libtcwatch-guard.so")};
-  environment.set("TCWATCH_DRY_RUN", std::string(options_.gpu->id));
-  if (!options_.devices.empty()) environment.set("TCWATCH_DRY_RUN_DEVICES", options_.devices);
+  environment.set(dryrun::kGpuVariable, std::string(options_.gpu->id));
+  if (!options_.devices.empty()) environment.set(dryrun::kDevicesVariable, options_.devices);
   environment.set("TCWATCH_OUTPUT", capture_folder());
   environment.prepend("LD_LIBRARY_PATH", folder);
   environment.set("TRITON_LIBCUDA_PATH", folder);

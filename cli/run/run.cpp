@@ -5,17 +5,17 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "capture/host/settings.hpp"
 #include "cli/command.hpp"
 #include "cli/run/launch.hpp"
 #include "cli/terminal.hpp"
+#include "dryrun/settings.hpp"
 #include "report/analysis/analyse.hpp"
 #include "report/render/json/json_report.hpp"
 #include "report/render/text/text_report.hpp"
 
 namespace tcwatch::cli {
 namespace {
-
-constexpr int kMostDevices = 64;
 
 std::optional<DryRunOptions> dry_run_options(const Arguments& arguments) {
   if (!arguments.has("--dry-run")) {
@@ -26,8 +26,8 @@ std::optional<DryRunOptions> dry_run_options(const Arguments& arguments) {
   }
   const std::string devices = arguments.text("--devices");
   if (const auto count = parse_integer(devices).value_or(0);
-      arguments.has("--devices") && (count < 1 || count > kMostDevices)) {
-    throw Error("--devices takes a whole number from 1 to {}, not '{}'", kMostDevices, devices);
+      arguments.has("--devices") && (count < 1 || count > dryrun::kMaxDevices)) {
+    throw Error("--devices takes a whole number from 1 to {}, not '{}'", dryrun::kMaxDevices, devices);
   }
   return DryRunOptions{&gpus::gpu_named(arguments.text("--dry-run")), devices,
                        arguments.list("--allow-write"), arguments.has("--keep-diverted")};
@@ -72,7 +72,7 @@ void report_on(Outcome& outcome, const std::string& folder, bool quiet) {
 
 int run(const Arguments& arguments) {
   const std::string folder = output_folder(arguments);
-  const bool quiet = variable("TCWATCH_QUIET") == "1";
+  const bool quiet = host::read_settings().quiet;
   Outcome outcome = launch({
       .command = arguments.list("COMMAND"),
       .output_folder = folder,

@@ -96,7 +96,13 @@ def test_no_gpu_work_is_said_and_replaces_an_earlier_report():
     tcwatch("run", *DRY, "--", *JOB, 5)
     assert "no GPU work was seen" in tcwatch("run", "--", "true").stderr
     assert saved_report()["summary"]["diagnosis"] == "inconclusive"
-    assert tcwatch("run", "--", "true", env={"TCWATCH_QUIET": 1}).stderr == ""
+    for yes in 1, "True":
+        assert tcwatch("run", "--", "true", env={"TCWATCH_QUIET": yes}).stderr == ""
+
+
+def test_devices_beyond_what_the_null_device_has_are_refused():
+    assert "from 1 to 16" in tcwatch("run", *DRY, "--devices", 17, "--", "true", expect=2).stderr
+    assert "ignored" not in tcwatch("run", *DRY, "--devices", 16, "--", *JOB, 1).stderr
 
 
 def test_a_crashed_command_is_reported_on():

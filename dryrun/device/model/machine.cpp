@@ -56,7 +56,7 @@ void inject_tool() {
 }  // namespace
 
 const gpus::Gpu* described_gpu() {
-  const char* id = std::getenv("TCWATCH_DRY_RUN");
+  const char* id = std::getenv(kGpuVariable);
   try {
     if (id != nullptr) return &gpus::gpu_named(id);
     tell("there is no GPU, since TCWATCH_DRY_RUN is not set. Start the job with `tcwatch run --dry-run GPU`");
@@ -72,7 +72,7 @@ Machine describe_machine() {
   const auto chosen = chosen_devices();
   int implied = count_in("LOCAL_WORLD_SIZE").value_or(1);
   if (chosen && !chosen->empty()) implied = std::max(implied, std::ranges::max(*chosen) + 1);
-  const int installed = count_in("TCWATCH_DRY_RUN_DEVICES").value_or(implied);
+  const int installed = count_in(kDevicesVariable).value_or(implied);
   const auto absent = [&](int ordinal) { return ordinal >= installed; };
   const auto visible = chosen ? std::ranges::find_if(*chosen, absent) - chosen->begin() : installed;
   return {gpu, gpus::limits_of(gpu->capability), installed, static_cast<int>(visible)};
@@ -94,8 +94,8 @@ cudaError_t check_device(int device) {
   if (const auto status = start_device(); status != cudaSuccess) return status;
   if (device >= 0 && device < machine().visible) return cudaSuccess;
   if (device > 0) {
-    tell(formatted("the program asked for GPU {}, and sees {}. Set TCWATCH_DRY_RUN_DEVICES for more", device,
-                   machine().visible));
+    tell(formatted("the program asked for GPU {}, and sees {}. `tcwatch run --devices N` gives it more",
+                   device, machine().visible));
   }
   return cudaErrorInvalidDevice;
 }

@@ -7,11 +7,10 @@
 #include <cstddef>
 #include <string>
 
+#include "dryrun/settings.hpp"
 #include "gpus/catalogue.hpp"
 
 namespace tcwatch::dryrun {
-
-inline constexpr int kMaxDevices = 16;
 
 struct Machine {
   const gpus::Gpu* gpu = nullptr;  // null when TCWATCH_DRY_RUN names none
