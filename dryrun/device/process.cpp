@@ -40,4 +40,9 @@ void* real_function(const char* soname, const char* name) {
   return dlsym(library != nullptr ? library : RTLD_NEXT, name);
 }
 
+void* real_toolkit_function(const std::string& library, const char* name) {
+  void* newer = real_function((library + ".so.13").c_str(), name);
+  return newer != nullptr ? newer : real_function((library + ".so.12").c_str(), name);
+}
+
 }  // namespace tcwatch::dryrun

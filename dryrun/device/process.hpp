@@ -26,6 +26,8 @@ void tell(const std::string& message);
 // A function of one of NVIDIA's own libraries, also when that was loaded RTLD_LOCAL. Null if it is not
 // loaded.
 void* real_function(const char* soname, const char* name);
+// The same, for a library such as "libcublas" whose major version is CUDA's.
+void* real_toolkit_function(const std::string& library, const char* name);
 
 // Sets an optional result.
 template <class Result, class Value>

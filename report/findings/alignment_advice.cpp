@@ -87,14 +87,19 @@ std::string values_of(const RootCause& root) {
          (seen.size() > first.size() ? formatted(" and {} more", seen.size() - first.size()) : "");
 }
 
+std::string risk_of_padding(std::string_view term) {
+  const std::string weights = "The weight's shape changes, so checkpoints need the same padding. ";
+  if (contains(term, "out_")) return weights + "Keep the extra outputs out of the loss and of sampling.";
+  if (contains(term, "in_") || term == "hidden_size") return weights + "Fill it with zeros.";
+  return "The padding must be zeros or be masked out, or results change.";
+}
+
 Advice unrecorded_size() {
   return {
       "The library used its slow kernels for misaligned data. The sizes were not recorded: the cause is "
-      "usually "
-      "a dimension that is not a multiple of 16 bytes, else a stride or a pointer.",
+      "usually a dimension that is not a multiple of 16 bytes, else a stride or a pointer.",
       "Run the job under tcwatch, or profile it eagerly with `record_shapes=True`, to get the number. Then "
-      "pad "
-      "it to a multiple of 8.",
+      "pad it to a multiple of 8.",
       "Padding a layer changes its weight's shape, so checkpoints need the same padding."};
 }
 
@@ -113,14 +118,8 @@ Advice advise_on_dimension(const Situation& s) {
                       padded(value, s.op)),
             "Padded positions must be masked out, or results change."};
   }
-  const bool weights = contains(term, "features") || contains(term, "channels") || term == "hidden_size";
-  return {
-      formatted("{} ({}) is not a multiple of {}, {}.", value, term, needed, consequence(s)),
-      formatted("Pad {} {} -> {}.", term, value, padded(value, s.op)),
-      weights
-          ? "The weight's shape changes, so checkpoints need the same padding. Keep the extra outputs out of "
-            "the loss and of sampling."
-          : "The padding must be zeros or be masked out, or results change."};
+  return {formatted("{} ({}) is not a multiple of {}, {}.", value, term, needed, consequence(s)),
+          formatted("Pad {} {} -> {}.", term, value, padded(value, s.op)), risk_of_padding(term)};
 }
 
 Advice advise_on_leading_dimension(const Situation& s) {

@@ -31,6 +31,8 @@ std::optional<double> mean_while_busy(const Signal* signal, const Signal* activi
     sum += value;
     ++count;
   }
+  // The signal's own mean also knows how long each sample was.
+  if (count == static_cast<double>(signal->samples.size()) && signal->value) return signal->value;
   return count > 0 ? std::optional(sum / count) : std::nullopt;
 }
 

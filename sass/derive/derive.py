@@ -147,9 +147,11 @@ def main() -> None:
     unused = set(forms)
     print("// Written by sass/derive/derive.py. Run that again rather than edit this.")
     with tempfile.TemporaryDirectory() as scratch:
+        folder = arguments.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
         for sm in arguments.sm or sorted(targets):
             toolkit, target = targets[sm]
-            cubin = (arguments.keep or Path(scratch)) / f"{target}.cubin"
+            cubin = folder / f"{target}.cubin"
             accepted = set(assemble(toolkit, target, forms + SCALAR_FORMS, cubin)) & set(forms)
             unused -= accepted
             print(f"// {target}: {len(accepted)} of {len(forms)} forms, by ptxas {toolkit.release()}")

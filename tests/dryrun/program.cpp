@@ -10,7 +10,8 @@ namespace {
 
 void check(int status, const char* step) {
   if (status == 0) return;
-  std::fprintf(stderr, "%s failed with %d\n", step, status);
+  std::fprintf(stderr, "%s failed with %d (%s)\n", step, status,
+               cudaGetErrorName(static_cast<cudaError_t>(status)));
   std::exit(1);
 }
 

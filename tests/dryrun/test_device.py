@@ -45,7 +45,8 @@ def test_a_static_runtime_is_named():
 def test_kernels_built_for_other_gpus_fail_as_they_would():
     result = on_null_device("t4", PROGRAM, expect=1)
     assert "not built for a Tesla T4" in result.stderr
-    assert "the launch failed with 209" in result.stderr
+    assert "the launch failed with 209 (cudaErrorNoKernelImageForDevice)" in result.stderr
+    assert "does not know" not in result.stderr
 
 
 def test_kernels_that_need_the_drivers_compiler_are_announced():

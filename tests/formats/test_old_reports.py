@@ -27,7 +27,8 @@ def test_no_value_is_lost(name):
 @pytest.mark.parametrize("name", ALL)
 @pytest.mark.parametrize("form", ["text", "html", "markdown"])
 def test_it_renders(name, form):
-    assert "H100" in tcwatch("report", HERE / name, "--format", form).stdout
+    diagnosis = json.loads((HERE / name).read_text())["summary"]["diagnosis"]
+    assert diagnosis in tcwatch("report", HERE / name, "--format", form).stdout.lower()
 
 
 @pytest.mark.parametrize("name", OF_JOBS)

@@ -24,6 +24,13 @@ Job odd_vocabulary() {
       .under(Framework::pytorch);
 }
 
+TEST_CASE("padding an input is not said to add outputs") {
+  const Finding finding = only_finding(
+      Job("a100", {gemm(bf16, 4096, 4096, 771).within("aten::linear")}).under(Framework::pytorch).report());
+  CHECK(finding.fix == "Pad in_features 771 -> 776.");
+  CHECK(finding.risk.ends_with("Fill it with zeros."));
+}
+
 TEST_CASE("the three GEMMs of an odd vocabulary are one finding, at the forward line") {
   const Report report = odd_vocabulary().report();
   const Finding finding = only_finding(report);

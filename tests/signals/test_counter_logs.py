@@ -291,3 +291,4 @@ def test_version_1_of_the_saved_samples_still_opens():
         (0, "power", 400, window),
     ]
     assert [warning["code"] for warning in report["warnings"]] == ["nvml_partial"]
+    assert "70% utilisation, 60% SM activity" in report["summary"]["headline"]

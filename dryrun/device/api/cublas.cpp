@@ -92,12 +92,8 @@ TCWATCH_EXPORT cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
 }
 
 TCWATCH_EXPORT cublasStatus_t cublasGetVersion_v2(cublasHandle_t /*handle*/, int* version) {
-  for (const char* soname : {"libcublas.so.13", "libcublas.so.12"}) {
-    auto* real =
-        reinterpret_cast<decltype(&cublasGetVersion_v2)>(real_function(soname, "cublasGetVersion_v2"));
-    if (real != nullptr) return real(nullptr, version);
-  }
-  return CUBLAS_STATUS_NOT_INITIALIZED;
+  auto* real = reinterpret_cast<decltype(&cublasGetVersion_v2)>(real_toolkit_function("libcublas", __func__));
+  return real != nullptr ? real(nullptr, version) : CUBLAS_STATUS_NOT_INITIALIZED;
 }
 
 #define SETTING(getter, setter, field)                                                          \

@@ -26,7 +26,7 @@ function(write_defaults source linker_script)
 
   functions_in(runtime cuda "CUDARTAPI[ \n]+cuda${name}" ${runtime_headers})
   # These work without a driver.
-  list(REMOVE_ITEM runtime cudaCreateChannelDesc cudaGetErrorName cudaGetErrorString cudaRuntimeGetVersion)
+  list(REMOVE_ITEM runtime cudaCreateChannelDesc cudaRuntimeGetVersion)
   functions_in(driver cu "CUDAAPI[ \n]+cu${name}|[ (]cu${name}_v[0-9]" ${driver_headers})
   list(FILTER driver EXCLUDE REGEX "^cuda")
   functions_in(cublas cublas "[ \n]cublas${name}\\([ \n]*cublas(Lt)?Handle_t"

@@ -11,6 +11,7 @@ namespace tcwatch::dryrun {
 namespace {
 
 thread_local cudaError_t last_error = cudaSuccess;
+thread_local bool wording_an_error = false;
 
 struct DriverError {
   CUresult code;
@@ -39,6 +40,16 @@ constexpr std::array kDriverErrors = std::to_array<DriverError>({
 const DriverError& driver_error(CUresult code) {
   const auto* found = std::ranges::find(kDriverErrors, code, &DriverError::code);
   return found != kDriverErrors.end() ? *found : kDriverErrors.back();
+}
+
+// The real runtime first looks for a driver, and has the words without one.
+const char* ask_runtime(const char* function, cudaError_t code) {
+  auto* real = reinterpret_cast<const char* (*)(cudaError_t)>(real_toolkit_function("libcudart", function));
+  if (real == nullptr) return "unknown error";
+  wording_an_error = true;
+  const char* words = real(code);
+  wording_an_error = false;
+  return words;
 }
 
 int refuse(const char* call, int status) {
@@ -88,6 +99,14 @@ TCWATCH_EXPORT cudaError_t cudaPeekAtLastError() {
   return last_error;
 }
 
+TCWATCH_EXPORT const char* cudaGetErrorName(cudaError_t code) {
+  return ask_runtime(__func__, code);
+}
+
+TCWATCH_EXPORT const char* cudaGetErrorString(cudaError_t code) {
+  return ask_runtime(__func__, code);
+}
+
 TCWATCH_EXPORT CUresult cuGetErrorName(CUresult code, const char** name) {
   store(name, driver_error(code).name);
   return CUDA_SUCCESS;
@@ -101,6 +120,7 @@ TCWATCH_EXPORT CUresult cuGetErrorString(CUresult code, const char** text) {
 // Only NVIDIA's own runtime asks for the driver's private tables, which the null device does not imitate.
 TCWATCH_EXPORT CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
   store(table, nullptr);
+  if (wording_an_error) return CUDA_ERROR_NOT_SUPPORTED;
   Dl_info caller{};
   dladdr(__builtin_return_address(0), &caller);
   const std::string_view path = caller.dli_fname != nullptr ? caller.dli_fname : "the program";

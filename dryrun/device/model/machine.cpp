@@ -125,12 +125,10 @@ void activate_context(int device) {
 }
 
 int runtime_version() {
-  for (const char* soname : {"libcudart.so.13", "libcudart.so.12"}) {
-    int version = 0;
-    auto* get = reinterpret_cast<cudaError_t (*)(int*)>(real_function(soname, "cudaRuntimeGetVersion"));
-    if (get != nullptr && get(&version) == cudaSuccess) return version;
-  }
-  return 0;
+  int version = 0;
+  auto* get =
+      reinterpret_cast<cudaError_t (*)(int*)>(real_toolkit_function("libcudart", "cudaRuntimeGetVersion"));
+  return get != nullptr && get(&version) == cudaSuccess ? version : 0;
 }
 
 int driver_version() {

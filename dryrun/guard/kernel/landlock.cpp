@@ -55,8 +55,7 @@ std::string landlock_gap() {
   const int version = landlock_version();
   if (version == 0) {
     return "This kernel offers no Landlock. Writes through the C library are diverted, but a statically "
-           "linked "
-           "program or a direct system call can still change your files.";
+           "linked program or a direct system call can still change your files.";
   }
   return version < 3
              ? "This kernel's Landlock cannot stop a statically linked program from truncating a file."
