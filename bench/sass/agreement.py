@@ -21,7 +21,7 @@ from typing import NamedTuple
 TCWATCH = Path(__file__).resolve().parents[2] / "build" / "bin" / "tcwatch"
 KERNELS_PER_CUBIN = 30
 SECTION = re.compile(r"^\s+\.section\s+\.text\.([^,]+),", re.MULTILINE)
-MNEMONIC = re.compile(r"^\s+/\*\w+\*/\s+(?:@\S+ )?(\w+)", re.MULTILINE)
+INSTRUCTION = re.compile(r"^\s+/\*(\w+)\*/\s+(?:@\S+ )?(\w+)", re.MULTILINE)
 KERNEL_SYMBOL = re.compile(r"^ *(\d+): .* FUNC .*\[<other>: 10\]", re.MULTILINE)
 
 
@@ -51,9 +51,10 @@ def scanned(tcwatch: Path, file: Path) -> set[Kernel]:
 def disassembled(nvdisasm: str, cubin: Path, symbols: list[str]) -> Iterator[Kernel]:
     head, *parts = SECTION.split(output_of(nvdisasm, "-c", "-ndf", "-fun", ",".join(symbols), cubin))
     for name, code in zip(parts[::2], parts[1::2], strict=True):
-        mnemonics = MNEMONIC.findall(code)
+        addresses, mnemonics = zip(*INSTRUCTION.findall(code), strict=True)
+        length = int(addresses[-1], 16) // 16 + 1  # nvdisasm leaves a few undocumented instructions out
         families = frozenset(mnemonic for mnemonic in set(mnemonics) if mnemonic.endswith("MMA"))
-        yield Kernel(name, sm_in(head.lower().replace("ef_cuda_sm", "sm_")), len(mnemonics), families)
+        yield Kernel(name, sm_in(head.lower().replace("ef_cuda_sm", "sm_")), length, families)
 
 
 def kernel_symbols(cubin: Path) -> list[str]:
