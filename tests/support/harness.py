@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,7 @@ SHARED = ROOT.parent / "shared"
 
 def run(*command, env=None, expect=0, timeout=300, **options):
     """Runs a command with `env` added to a neutral environment. `expect=None` accepts any exit code."""
-    neutral = {k: v for k, v in os.environ.items() if not k.startswith(("TCWATCH_", "NO_COLOR"))}
+    neutral = {k: v for k, v in os.environ.items() if not re.match("TCWATCH_(?!CACHE$)|NO_COLOR", k)}
     result = subprocess.run(
         [str(word) for word in command],
         env=neutral | {k: str(v) for k, v in (env or {}).items()},
