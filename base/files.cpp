@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -26,7 +27,7 @@ std::string link_target(const std::string& path) {
 
 std::string temporary_beside(const std::string& path) {
   const auto stamp = std::chrono::steady_clock::now().time_since_epoch().count();
-  return formatted("{}.tcwatch-{}-{:x}.tmp", path.substr(0, path.rfind('/') + 1), gettid(), stamp);
+  return formatted("{}.tcwatch-{}-{:x}.tmp", path.substr(0, path.rfind('/') + 1), syscall(SYS_gettid), stamp);
 }
 
 }  // namespace

@@ -60,6 +60,7 @@ tcwatch_dependency(json nlohmann/json.hpp nlohmann-json3-dev)
 tcwatch_dependency(cli11 CLI/CLI.hpp libcli11-dev)
 tcwatch_dependency(toml toml++/toml.h libtomlplusplus-dev)
 tcwatch_dependency(sqlite sqlite3.h libsqlite3-dev sqlite3 0)
+target_link_libraries(dep::sqlite INTERFACE Threads::Threads ${CMAKE_DL_LIBS})  # for its archive
 tcwatch_dependency(zlib zlib.h zlib1g-dev z 1)
 tcwatch_dependency(zstd zstd.h libzstd-dev zstd 1)
 tcwatch_dependency(lz4 lz4.h liblz4-dev lz4 1)

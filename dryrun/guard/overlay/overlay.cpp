@@ -1,6 +1,7 @@
 #include "dryrun/guard/overlay/overlay.hpp"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -28,7 +29,7 @@ bool is_unaffected(const Entry& entry) {
 int move_file(const std::string& from, const std::string& to) {
   const int error = error_of(std::rename(from.c_str(), to.c_str()));
   if (error != EXDEV || type_of(from) == S_IFDIR) return error;
-  const std::string beside = child_of(parent_of(to), ".tcwatch-move-" + std::to_string(gettid()));
+  const std::string beside = child_of(parent_of(to), ".tcwatch-move-" + std::to_string(syscall(SYS_gettid)));
   if (const int failure = copy_file(from, beside, true)) return failure;
   if (std::rename(beside.c_str(), to.c_str()) != 0) return errno;
   return error_of(unlink(from.c_str()));
