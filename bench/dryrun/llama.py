@@ -1,4 +1,4 @@
-"""Time and memory of a Llama-7B training step in a dry run, against the same script on PyTorch's meta device."""
+"""Time and memory of a Llama-7B training step in a dry run, beside the same on PyTorch's meta device."""
 
 import argparse
 import os

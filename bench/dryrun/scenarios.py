@@ -1,6 +1,6 @@
 """Runs inside a dry run: scenarios.py [NAME...].
 
-PyTorch is imported once, and each scenario runs in a fork, so that it has a report of its own. Prints one line of
+PyTorch is imported once, and each scenario runs in a fork, so that it has its own report. Prints one line of
 JSON for each; table.py reads those.
 """
 

@@ -1,6 +1,6 @@
 """Dry-runs the models and features, and prints a table of what passed. Exits with 1 if any failed.
 
-A scenario passes if it runs to its end, meets no unsupported call, and its report shows the work that it should.
+A scenario passes if it runs to its end, meets no unsupported call, and its report shows the right work.
 """
 
 import argparse

@@ -76,7 +76,8 @@ def complete_in_zsh(line, folder):
     """Types the line and a tab into a real zsh, and returns what that made of its last word."""
     (folder / ".zshrc").write_text(f"""
         autoload -U compinit; compinit -u -D; source <('{TCWATCH}' completion zsh)
-        finish() {{ print -r -- ${{(Q)${{(z)BUFFER}}[-1]}} > answer; exit }}; zle -N finish; bindkey '^E' finish
+        finish() {{ print -r -- ${{(Q)${{(z)BUFFER}}[-1]}} > answer; exit }}
+        zle -N finish; bindkey '^E' finish
         PS1=ready""")
     script = """zmodload zsh/zpty; zpty z zsh -d -i; zpty -r z seen '*ready*'
                 zpty -n -w z "$1"$'\\t\\x05'; zpty -r z > /dev/null"""

@@ -7,7 +7,8 @@ import pytest
 from support.harness import ROOT, TCWATCH, run, tcwatch
 
 SCENARIOS = {
-    "h100": "gpt2 generate recurrent grad_scaler flash_attention cudnn_attention fp8 graphs triton_kernels torchrun",
+    "h100": "gpt2 generate recurrent grad_scaler flash_attention cudnn_attention "
+    "fp8 graphs triton_kernels torchrun",
     "t4": "efficient_attention channels_last data_loader several_devices jiterator",
 }
 

@@ -5,9 +5,11 @@ import torch
 EXPRESSIONS = """
     a; m; f; b; a.clone(); a[1].item(); m[1]; m[:, -1].contiguous(); m.t().contiguous()
     torch.full((3,), 7, device=d); torch.ones(2, 3, device=d, dtype=torch.bfloat16); torch.zeros(4, device=d)
-    torch.arange(2, 9, 3, device=d); torch.arange(4, device=d, dtype=torch.int32); torch.arange(0.5, 2, device=d)
+    torch.arange(2, 9, 3, device=d); torch.arange(4, device=d, dtype=torch.int32)
+    torch.arange(0.5, 2, device=d)
     b | ~b; a & b; a ^ 1; ~a; b & True; m[:, -1] & b[:2]; ~b[::2]
-    a == 4; a != a; a >= 4; a < 4; 4 < a; a > a.flip(0).cpu().flip(0).to(d); m[:, -1] == 6; f <= 2; h > 0; h == -3
+    a == 4; a != a; a >= 4; a < 4; 4 < a; a > a.flip(0).cpu().flip(0).to(d)
+    m[:, -1] == 6; f <= 2; h > 0; h == -3
     a + 9; 9 - a; a - 2 * a; m + a; m * a; -a; f / 2; h * 2; h + 1; h.abs()
     a.float(); a.bool(); f.long(); a.int(); h.float(); a.to(torch.float16); b.long()
     a.max(); a.min(); b.all(); b.any(); a.sum(); b.sum(); m.sum(0); m.sum(1); (m > 4).any(1); f.mean()
@@ -18,7 +20,8 @@ EXPRESSIONS = """
     b.nonzero().shape; a[b].shape; (torch.arange(50000, device=d) >= 7).nonzero().shape
     torch.ones(4096, 4096, device=d, dtype=torch.long).sum(); (torch.ones(1 << 22, device=d) >= 0).all()
     torch.zeros(5, device=d).index_put_((b.new_zeros(5),), f[0]).shape
-    (torch.nn.functional.embedding(a, torch.ones(9, 16, device=d)), a)[1]; (f[a - 3], a)[1]; (torch.cat([a, a]), a)[1]
+    (torch.nn.functional.embedding(a, torch.ones(9, 16, device=d)), a)[1]
+    (f[a - 3], a)[1]; (torch.cat([a, a]), a)[1]
 """
 
 

@@ -25,7 +25,7 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens the page for some reports or files. A script error, or a request for anything else, fails the test."""
+    """Opens the page for some reports or files. A script error or any other request fails the test."""
     faults, pages = [], []
 
     def open_page(*inputs, **options):
@@ -109,7 +109,7 @@ def test_what_was_not_measured_is_a_dash_and_sorts_last(show):
     for _ in ("descending", "ascending"):
         page.get_by_role("button", name="FLOPs").click()
         assert sizes(page)[-1] is None
-    assert page.locator("#operations tbody tr").last.locator("td").nth(5).inner_text() == "–"
+    assert page.locator("#operations tbody tr").last.locator("td").nth(5).inner_text() == "\N{EN DASH}"
 
 
 def test_a_finding_leads_to_its_operations(show):

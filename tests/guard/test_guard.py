@@ -61,15 +61,20 @@ SCRIPTS = {
     "through links": "echo a > latest/weights; echo b > absolute; echo c > dangling; echo d > latest/../e",
     "delete": "rm model.pt latest; rm -r runs; ! rm model.pt; ! cat runs/old.log",
     "delete all": "rm -rf ./*; ls -A; mkdir runs; ls -A runs; echo new > runs/old.log",
-    "rotate": "mv runs runs.bak; mkdir runs; mv model.pt runs/; mv runs.bak/step-1 runs; mv -n notes.txt absolute",
+    "rotate": "mv runs runs.bak; mkdir runs; mv model.pt runs/; "
+    "mv runs.bak/step-1 runs; mv -n notes.txt absolute",
     "replace": "echo new > tmp; mv tmp model.pt; mv model.pt other; mv other model.pt; ln -sfn runs latest",
-    "tools": "cp -a runs copy; sed -i s/real/fake/ model.pt; tar cf - runs | tar xf - -C données; gzip -n runs/*.log",
-    "attributes": "chmod 600 model.pt; touch -d @1000 runs/old.log; stat -c %Y runs/old.log; truncate -s 2 model.pt",
+    "tools": "cp -a runs copy; sed -i s/real/fake/ model.pt; "
+    "tar cf - runs | tar xf - -C données; gzip -n runs/*.log",
+    "attributes": "chmod 600 model.pt; touch -d @1000 runs/old.log; "
+    "stat -c %Y runs/old.log; truncate -s 2 model.pt",
     "hard link": "ln model.pt twin; echo both >> twin",
-    "new folder": "mkdir -p a/b; cd a/b; /bin/pwd; realpath . ../../latest; echo x > ../../model.pt; ls ../..; cd ../..",
+    "new folder": "mkdir -p a/b; cd a/b; /bin/pwd; realpath . ../../latest; "
+    "echo x > ../../model.pt; ls ../..; cd ../..",
     "new program": "printf '#!/bin/sh\\necho ran' > go; chmod +x go; ./go; PATH=$PWD:$PATH env go",
     "own environment": "env -i /bin/sh -c 'echo a > model.pt'; LD_PRELOAD=libm.so.6 rm runs/old.log",
-    "devices": "echo a > /dev/null; echo b > /dev/stdout; cat <(echo c); mkfifo p; (echo d > p) & cat p; rm p",
+    "devices": "echo a > /dev/null; echo b > /dev/stdout; cat <(echo c); "
+    "mkfifo p; (echo d > p) & cat p; rm p",
     "in parallel": "for i in $(seq 20); do (mkdir -p n/e/w; echo x >> model.pt) & done; wait",
     "c library": shlex.quote(str(TEST_BIN / "guard_libc_calls")),
     "errors": python("""
@@ -93,7 +98,8 @@ SCRIPTS = {
         os.fchmod(os.open("données/a b.txt", os.O_RDONLY), 0o600)
         os.mkdir("made", dir_fd=os.open("données", os.O_RDONLY))
         with tempfile.TemporaryFile(dir=".") as nameless: nameless.write(b"x")
-        print(sorted(glob.glob("**", recursive=True)), os.path.exists("runs"), os.statvfs("données/made").f_bsize)
+        print(sorted(glob.glob("**", recursive=True)), os.path.exists("runs"))
+        print(os.statvfs("données/made").f_bsize)
     """),
     "import": python("""
         try: import generated

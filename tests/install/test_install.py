@@ -1,4 +1,4 @@
-"""`cmake --install`, and what configuring says about a missing part. check_packages.py has the slow checks."""
+"""`cmake --install`, and what configuring says of a missing part. check_packages.py has the slow checks."""
 
 import shutil
 

@@ -46,6 +46,7 @@ def kill_many(count):
 if __name__ == "__main__":
     calls = kill_many(int(sys.argv[1]))
     print(
-        f"{len(calls)} kills, {calls.count(0)} before any call had returned and the latest after {max(calls)} calls:"
+        f"{len(calls)} kills, {calls.count(0)} before any call had returned "
+        f"and the latest after {max(calls)} calls:"
     )
     print("every capture was readable, marked incomplete, and held every call that had returned")

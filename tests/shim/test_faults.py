@@ -81,7 +81,10 @@ def test_a_broken_or_reused_standard_error_gets_nothing(jobs):
 NFS = r"""
 #include <string.h>
 #include <sys/vfs.h>
-int statfs(const char* path, struct statfs* status) { status->f_type = strstr(path, "/out") ? 0x6969 : 0xef53; return 0; }
+int statfs(const char* path, struct statfs* status) {
+  status->f_type = strstr(path, "/out") ? 0x6969 : 0xef53;
+  return 0;
+}
 """
 
 

@@ -189,7 +189,10 @@ PROFILER = r"""
 static int records, callbacks;
 static uint8_t* own;
 static void on_call(void* u, CUpti_CallbackDomain d, CUpti_CallbackId i, const void* data) { ++callbacks; }
-static void request(uint8_t** buffer, size_t* size, size_t* most) { *buffer = own = malloc(*size = 1 << 20); *most = 0; }
+static void request(uint8_t** buffer, size_t* size, size_t* most) {
+  *buffer = own = malloc(*size = 1 << 20);
+  *most = 0;
+}
 static void complete(CUcontext c, uint32_t s, uint8_t* buffer, size_t size, size_t valid) {
   for (CUpti_Activity* record = 0; buffer == own && !cuptiActivityGetNextRecord(buffer, valid, &record);)
     records += record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
@@ -197,7 +200,8 @@ static void complete(CUcontext c, uint32_t s, uint8_t* buffer, size_t size, size
 int start(int subscribe) {
   CUpti_SubscriberHandle me;
   if (subscribe && (cuptiSubscribe(&me, on_call, 0) || cuptiEnableCallback(1, me, 1, 307))) return 1;
-  return cuptiActivityRegisterCallbacks(request, complete) || cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  return cuptiActivityRegisterCallbacks(request, complete) ||
+         cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 int stop(void) {
   cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);

@@ -1,4 +1,4 @@
-"""Small JSON reports for the commands that read them. They hold only the required fields, unless told more."""
+"""Small JSON reports for the commands that read them. Unless told more, they hold only required fields."""
 
 import json
 
