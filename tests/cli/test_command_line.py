@@ -14,7 +14,7 @@ def options_by_command():
     helps = {name: tcwatch(name, "--help").stdout for name in re.findall(r"^  (\S+)", listed, re.MULTILINE)}
     assert all("Examples:" in text for text in helps.values())
     return {
-        name: set(re.findall(r"^  (?:-\w, ?| *)(--[\w-]+)", text, re.MULTILINE))
+        name: set(re.findall(r"^  (?:-\w, *| *)(--[\w-]+)", text, re.MULTILINE))
         for name, text in helps.items()
     }
 
