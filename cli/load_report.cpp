@@ -9,8 +9,8 @@ namespace tcwatch::cli {
 namespace {
 
 // The error says which input, since a comparison has two.
-void narrow(std::vector<Run>& runs, const std::string& region, const std::vector<std::string>& paths) try {
-  narrow_to_region(runs, region);
+void require_region_in(const std::vector<std::string>& paths, const std::vector<Run>& runs, const std::string& region) try {
+  require_region(runs, region);
 } catch (const Error& error) {
   if (paths.front() == "-") throw;
   throw Error("{}{}: {}", paths.front(), paths.size() > 1 ? " and others" : "", error.what());
@@ -34,18 +34,21 @@ Report load_report(const std::vector<std::string>& paths, const Arguments& argum
                                       .columns = arguments.text("--columns"),
                                       .run = arguments.text("--run"),
                                       .progress = [&](auto done, auto total) { bar->update(done, total); },
-                                      .defer_ops = !arguments.has("--region")});
+                                      .defer_ops = true});
   refuse_overwrite(arguments.text("--output"), inputs.files);
-  if (arguments.has("--region") && (role == Role::subject || has_regions(inputs.runs))) {
-    narrow(inputs.runs, arguments.text("--region"), paths);
-  } else if (inputs.report) {
-    return std::move(*inputs.report);
+  const std::string region = arguments.text("--region");
+  const bool narrows = arguments.has("--region") && (role == Role::subject || has_regions(inputs.runs));
+  if (narrows) {
+    require_region_in(paths, inputs.runs, region);
+  } else if (inputs.analysis) {
+    return std::move(inputs).saved_report();
   }
   bar.emplace("Analysing");
   const std::size_t total = inputs.runs.size();
   std::size_t done = 0;
   return analyse(std::move(inputs.runs), [&](Run& run) {
     inputs.load_ops(run);
+    if (narrows) narrow_to_region(run, region);
     bar->update(++done, total);
   });
 }

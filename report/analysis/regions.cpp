@@ -125,23 +125,24 @@ bool has_regions(const std::vector<Run>& runs) {
   return !regions_of(runs).empty();
 }
 
-void narrow_to_region(std::vector<Run>& runs, const std::string& region) {
+void require_region(const std::vector<Run>& runs, const std::string& region) {
   if (const auto names = regions_of(runs); !names.contains(region)) refuse_region(region, names);
-  for (Run& run : runs) {
-    // As a whole, as a saved report was: the forward pass that explains a backward one may lie outside.
-    judge(run);
-    std::vector<Op> kept;
-    for (Op& op : run.ops) {
-      if (narrow_op(op, region)) kept.push_back(std::move(op));
-    }
-    run.ops = std::move(kept);
-    run.region = region;
-    // These describe the whole run.
-    run.signals.clear();
-    for (Device& device : run.devices) device.activity.reset();
-    const bool lost_regions = std::ranges::count(run.warnings, "too_many_regions", &Warning::code) > 0;
-    for (Source& source : run.sources) source.complete &= !lost_regions;
+}
+
+void narrow_to_region(Run& run, const std::string& region) {
+  // As a whole, as a saved report was: the forward pass that explains a backward one may lie outside.
+  judge(run);
+  std::vector<Op> kept;
+  for (Op& op : run.ops) {
+    if (narrow_op(op, region)) kept.push_back(std::move(op));
   }
+  run.ops = std::move(kept);
+  run.region = region;
+  // These describe the whole run.
+  run.signals.clear();
+  for (Device& device : run.devices) device.activity.reset();
+  const bool lost_regions = std::ranges::count(run.warnings, "too_many_regions", &Warning::code) > 0;
+  for (Source& source : run.sources) source.complete &= !lost_regions;
 }
 
 }  // namespace tcwatch

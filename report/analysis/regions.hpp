@@ -9,7 +9,10 @@ namespace tcwatch {
 
 bool has_regions(const std::vector<Run>& runs);
 
-// Keeps only the work that ran in this region. Throws Error, which lists the regions, if none did.
-void narrow_to_region(std::vector<Run>& runs, const std::string& region);
+// Throws Error, which lists the regions, if no work ran in this one.
+void require_region(const std::vector<Run>& runs, const std::string& region);
+
+// Keeps only the work that ran in this region.
+void narrow_to_region(Run& run, const std::string& region);
 
 }  // namespace tcwatch

@@ -146,3 +146,23 @@ def test_regions_past_the_limit_are_told_and_cannot_pass_a_check(jobs):
         """
     assert "too_many_regions" in codes(record(jobs, script))
     tcwatch("check", jobs.output, "--region", "0", expect=3)
+
+
+def test_a_region_of_ranks_too_many_to_hold_at_once(jobs):
+    script = """
+        for m in range(8, 8000, 8): gemm(m)
+        with region("step"): plan(("slow_sgemm", 9000)); gemm(64); gemm(72)
+        """
+    record(jobs, script, RANK="987654", TCWATCH_RUN_ID="job")
+    [capture], ranks = jobs.captures(), 40
+    cluster = jobs.folder / "cluster"
+    cluster.mkdir()
+    for rank in range(100_000, 100_000 + ranks):
+        content = capture.read_bytes().replace(b"987654", b"%d" % rank)
+        # Only the last rank, whose operations are not held, has this region.
+        (cluster / f"{rank}.tcw").write_bytes(content.replace(b"step", b"last") if rank % ranks == 39 else content)
+    assert report_of(cluster)["summary"]["calls"] == 1001 * ranks
+    for region, having in ("step", ranks - 1), ("last", 1):
+        summary = report_of(cluster, "--region", region)["summary"]
+        assert (summary["calls"], summary["kernel_time_ns"]) == (2 * having, 18_000 * having)
+    assert "'last', 'step'" in tcwatch("report", cluster, "--region", "none", expect=2).stderr

@@ -31,6 +31,17 @@ bool is_capture_file(const ListedFile& file, const Content& content) {
          content.report.sources.front().kind <= SourceKind::dry_run;
 }
 
+std::vector<Op> stand_ins_for(const std::vector<Op>& ops) {
+  std::vector<Op> kept;
+  std::set<std::string_view> regions;
+  for (const Op& op : ops) {
+    const std::size_t known = regions.size();
+    for (const RegionShare& share : op.by_region) regions.insert(share.region);
+    if (kept.empty() || regions.size() > known) kept.push_back(op);
+  }
+  return kept;
+}
+
 std::vector<Outcome> read_in_parallel(const std::vector<ListedFile>& files, const InputOptions& options) {
   std::uint64_t total = 0;
   for (const ListedFile& file : files) total += file.size;
@@ -53,7 +64,7 @@ std::vector<Outcome> read_in_parallel(const std::vector<ListedFile>& files, cons
       std::vector<Op>& ops = outcome.content.report.ops;
       outcome.deferred = options.defer_ops && is_capture_file(files[index], outcome.content) &&
                          !ops.empty() && ops_read.fetch_add(ops.size()) > kMostOpsHeld;
-      if (outcome.deferred) ops = std::vector{ops.front()};
+      if (outcome.deferred) ops = stand_ins_for(ops);
     } catch (...) {
       outcomes[index].failure = std::current_exception();
     }
@@ -176,16 +187,20 @@ Inputs read_inputs(const std::vector<std::string>& paths, const InputOptions& op
 
   Report& first = intake.loaded.front().content.report;
   first.warnings.insert(first.warnings.end(), intake.warnings.begin(), intake.warnings.end());
-  if (intake.loaded.size() == 1 && intake.loaded.front().content.is_report && intake.unreadable.empty()) {
-    inputs.report = options.defer_ops ? std::exchange(first, {}) : first;
-  }
   // Part of the job is missing, so that a check must not take the rest for the whole.
   if (!intake.unreadable.empty() && !first.sources.empty()) first.sources.front().complete = false;
   for (auto& [file, content] : intake.loaded) {
     if (content.is_report && !file.folder.empty()) inputs.files.push_back(file.path);
     inputs.runs.push_back(std::move(static_cast<Run&>(content.report)));
   }
+  if (intake.loaded.size() == 1 && intake.loaded.front().content.is_report && intake.unreadable.empty())
+    inputs.analysis = std::move(first);
   return inputs;
+}
+
+Report Inputs::saved_report() && {
+  static_cast<Run&>(*analysis) = std::move(runs.front());
+  return std::move(*analysis);
 }
 
 void Inputs::load_ops(Run& run) {

@@ -17,18 +17,21 @@ struct InputOptions {
   std::string columns;  // --columns: for a log without a header
   std::string run;      // --run: a run's id, or "all". By default, each folder gives its latest run.
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;  // in bytes; called from any thread
-  // The caller will take Inputs::report if there is one, and else pass each run to Inputs::load_ops.
-  bool defer_ops = false;
+  bool defer_ops = false;  // the caller will pass each run to Inputs::load_ops
 };
 
 struct Inputs {
   // One for each file that counts, and never none. The first also carries the warnings about the set.
   std::vector<Run> runs;
-  std::optional<Report> report;    // where the only file that counts is a JSON report
   std::vector<std::string> files;  // those that no output may replace
 
+  // Where the only file that counts is a JSON report: what it holds besides its run, and the two together.
+  std::optional<Report> analysis;
+  Report saved_report() &&;
+
   // Thousands of ranks do not fit in memory at once, so with `defer_ops` most of their captures are read
-  // twice. Until a run is passed here it may hold only its first operation. Throws Error.
+  // twice. Until a run is passed here it may hold only its first operation, and the first of each region.
+  // Throws Error.
   void load_ops(Run& run);
   std::set<std::string> deferred;  // by path
 };
