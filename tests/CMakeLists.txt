@@ -36,13 +36,13 @@ endforeach()
 add_library(doctor_libraries SHARED doctor/libraries.cpp)
 target_link_libraries(doctor_libraries PRIVATE standin cuda::cublasLt)
 
-# The fuzzing scripts link these with libFuzzer. Compiling them here keeps them in step with the readers.
-add_library(sass_fuzz_target OBJECT sass/fuzz/target.cpp)
-target_link_libraries(sass_fuzz_target PRIVATE tcwatch_sass_unpack)
+# fuzz/run links this with libFuzzer. Compiling it here keeps it in step with the parsers.
+set(fuzz_sources fuzz/target.cpp ../dryrun/device/values/signature.cpp)
 if(TCWATCH_SANITIZE MATCHES fuzzer)
-  add_executable(fuzz_inputs traces/fuzz/fuzz_inputs.cpp)
-  target_link_options(fuzz_inputs PRIVATE -fsanitize=fuzzer)
+  add_executable(fuzz ${fuzz_sources})
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 else()
-  add_library(fuzz_inputs OBJECT traces/fuzz/fuzz_inputs.cpp)
+  add_library(fuzz OBJECT ${fuzz_sources})
 endif()
-target_link_libraries(fuzz_inputs PRIVATE tcwatch_import tcwatch_analysis tcwatch_render)
+target_link_libraries(fuzz PRIVATE tcwatch_import tcwatch_repro tcwatch_gate tcwatch_diff tcwatch_callsite
+                      tcwatch_sass_unpack)

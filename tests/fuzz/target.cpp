@@ -1,0 +1,161 @@
+// libFuzzer's entry. Any bytes must give a result or an Error, in the parser that FUZZ_PARSER names.
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/layer_names.hpp"
+#include "callsite/source_lines.hpp"
+#include "dryrun/device/values/signature.hpp"
+#include "report/analysis/analyse.hpp"
+#include "report/analysis/regions.hpp"
+#include "report/analysis/rejudge.hpp"
+#include "report/diff/render/formats.hpp"
+#include "report/gate/config/config_file.hpp"
+#include "report/gate/config/settings.hpp"
+#include "report/gate/render/formats.hpp"
+#include "report/import/inputs/inputs.hpp"
+#include "report/import/json/read_report.hpp"
+#include "report/names/identity.hpp"
+#include "report/names/kernel_name.hpp"
+#include "report/render/html/html_report.hpp"
+#include "report/render/json/json_report.hpp"
+#include "report/render/markdown/markdown_report.hpp"
+#include "report/render/prometheus/prometheus_report.hpp"
+#include "report/render/text/text_report.hpp"
+#include "report/repro/script.hpp"
+#include "sass/choice.hpp"
+#include "sass/cubin.hpp"
+#include "sass/modules.hpp"
+#include "sass/ptx.hpp"
+#include "sass/unpack/unpacker.hpp"
+
+namespace tcwatch {
+namespace {
+
+// As scan and the shim read it.
+void read_machine_code(std::string_view file) {
+  // The sanitizer touches all that is allocated, so a large image would only slow the search.
+  constexpr std::uint64_t kLargestWorthUnpacking = 1 << 22;
+  sass::Unpacker unpacker;
+  for (const auto module : sass::find_modules(file)) {
+    const auto images = sass::module_images(module);
+    choose_image(images, 90);
+    for (const auto& image : images) {
+      if (image.unpacked_size > kLargestWorthUnpacking && image.unpacked_size <= sass::kLargestImage) continue;
+      const auto bytes = unpacker.unpack(image);
+      if (image.kind == sass::ImageKind::ptx) sass::ptx_kernels(bytes);
+      if (image.kind != sass::ImageKind::cubin) continue;
+      const sass::Cubin cubin(bytes);
+      for (const auto& kernel : cubin.kernels()) cubin.code(kernel);
+    }
+  }
+}
+
+void read_line_table(std::string_view file) {
+  const sass::Elf elf(file);
+  if (const auto code = elf.section_named(".text")) callsite::source_line(elf, code->sh_addr + code->sh_size / 2);
+}
+
+void read_name(std::string_view name) {
+  parse_kernel_name(name);
+  short_kernel_name(name, name.size() / 2);
+  kernel_identity(name);
+  folded_layers(name, layer_pattern(name));
+  for (const auto type : dryrun::parameter_types(name)) dryrun::elements_after(type, "<");
+}
+
+void read_settings(std::string_view text) {
+  if (text.starts_with("--suppress ")) {
+    policy::parse_suppression(text.substr(text.find(' ') + 1));
+  } else {
+    policy::parse_config(text, "tcwatch.toml");
+  }
+}
+
+void read_back(const Report& report) try {
+  read_report(json_report(report), "its own");
+} catch (const Error& error) {
+  write_all(STDERR_FILENO, error.what());
+  std::abort();
+}
+
+void write_check(const Report& report) {
+  const auto renewed = rejudged(report, report);
+  policy::check(report, {}, &report, renewed ? &*renewed : nullptr);
+  const auto result = policy::check(report, {}, nullptr);
+  const policy::SourceTree tree(".");
+  check_text(result, {});
+  check_junit(result, tree);
+  check_github(result, tree);
+  check_sarif(result, tree, "input");
+}
+
+void write_diff(const Report& report) {
+  const Report nothing = analyse({Run{}});
+  for (const Report* before : {&report, &nothing}) {
+    const auto comparison = diff::compare(*before, report);
+    diff_text(comparison, {});
+    diff_markdown(comparison);
+    diff_json(comparison);
+  }
+}
+
+void write_region(const Report& report) {
+  for (const Op& op : report.ops) {
+    if (op.by_region.empty()) continue;
+    Run run = report;
+    narrow_to_region(run, op.by_region.front().region);
+    return read_back(analyse({std::move(run)}));
+  }
+}
+
+// A number that a reader lets through does its harm later. Each input takes one of these, to keep the pace.
+constexpr std::array kUses = std::to_array<void (*)(const Report&)>({
+    read_back,
+    write_check,
+    write_diff,
+    write_region,
+    [](const Report& report) { text_report(report, {}, true); },
+    [](const Report& report) { html_report(report); },
+    [](const Report& report) { markdown_report(report); },
+    [](const Report& report) { prometheus_report(report, ""); },
+    [](const Report& report) {
+      for (const Finding& finding : report.findings) repro::script_of(report, finding);
+    },
+});
+
+void read_recording(std::string_view bytes) {
+  const Descriptor file(memfd_create("input", 0));
+  if (!write_all(file.get(), bytes)) std::abort();
+  Inputs inputs = read_inputs({formatted("/proc/self/fd/{}", file.get())});
+  const std::size_t draw = std::hash<std::string_view>{}(bytes);
+  const auto use = kUses[draw / 2 % kUses.size()];
+  // Among other inputs, a report is analysed anew.
+  use(inputs.analysis && draw % 2 == 0 ? std::move(inputs).saved_report() : analyse(std::move(inputs.runs)));
+}
+
+using Parser = void (*)(std::string_view);
+
+// Recordings are known by their content, so their corpus alone chooses the reader.
+Parser parser_named(const char* name) {
+  const std::map<std::string_view, Parser> others{
+      {"cubin", read_machine_code},    {"fatbin", read_machine_code}, {"ptx", read_machine_code},
+      {"line_table", read_line_table}, {"names", read_name},          {"settings", read_settings}};
+  const auto other = others.find(name == nullptr ? "" : name);
+  return other == others.end() ? read_recording : other->second;
+}
+
+}  // namespace
+}  // namespace tcwatch
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
+  static const auto parse = tcwatch::parser_named(std::getenv("FUZZ_PARSER"));
+  parse({reinterpret_cast<const char*>(data), size});
+  return 0;
+} catch (const tcwatch::Error&) {
+  return 0;
+}
