@@ -36,9 +36,6 @@ using live::guarded;
 using live::Recorder;
 using live::Session;
 
-// The longest that the shim holds up a process's exit.
-constexpr auto kFlushDeadline = 3s, kReportDeadline = 10s;
-
 constexpr auto kTick = 1s, kCopyEvery = 10s, kFirstReport = 5s, kReportAtLeastEvery = 600s;
 
 struct Output {
@@ -137,6 +134,7 @@ void finish_at_exit() {
   if (Output* output = own_output()) {
     output->exiting = true;
     output->recorder.writer().set_ending(capture::Ending::exited, status);
+    host::exit_after(kReportDeadline, status);
     output->recorder.move_to_output();
   }
   if (const auto next = next_exit.load()) next(status);

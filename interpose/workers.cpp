@@ -14,6 +14,7 @@
 #include "capture/host/loader.hpp"
 #include "capture/latest.hpp"
 #include "capture/live/session.hpp"
+#include "interpose/lifecycle.hpp"
 
 namespace tcwatch::interpose {
 namespace {
@@ -47,6 +48,15 @@ void mark_as_stopped(const std::string& path) try {
   return;  // it stays incomplete
 }
 
+void mark_captures(const std::string& folder, const std::vector<std::string>& suffixes) {
+  std::error_code no_captures;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, no_captures)) {
+    const std::string& path = entry.path().native();
+    if (std::ranges::any_of(suffixes, [&](const auto& suffix) { return path.ends_with(suffix); }))
+      mark_as_stopped(path);
+  }
+}
+
 void mark_terminated_workers() {
   std::vector<std::string> suffixes;
   for (const Worker worker :
@@ -54,13 +64,10 @@ void mark_terminated_workers() {
     if (worker.parent == getpid()) suffixes.push_back(host::capture_suffix(worker.pid));
   }
   if (suffixes.empty()) return;
-  const host::HarmlessIo harmless;
-  std::error_code no_captures;
-  for (const auto& entry : std::filesystem::directory_iterator(host::read_settings().output, no_captures)) {
-    const std::string& path = entry.path().native();
-    if (std::ranges::any_of(suffixes, [&](const auto& suffix) { return path.ends_with(suffix); }))
-      mark_as_stopped(path);
-  }
+  host::finishes_within(kReportDeadline, [suffixes, folder = host::read_settings().output] {
+    const host::HarmlessIo harmless;
+    live::guarded([&] { mark_captures(folder, suffixes); });
+  });
 }
 
 }  // namespace

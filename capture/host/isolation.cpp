@@ -1,7 +1,9 @@
 #include "capture/host/isolation.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,6 +18,8 @@
 // Null unless the job was built with ThreadSanitizer.
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_ignore_thread_begin();
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_ignore_thread_end();
+// glibc's clone, by the name that sanitizers do not take for a fork.
+extern "C" int __clone(int (*function)(void*), void* stack, int flags, void* argument, ...);
 
 namespace tcwatch::host {
 namespace {
@@ -45,6 +49,28 @@ const FileIdentity& standard_error_at_start() {
 
 void call_if_linked(void (*annotation)()) {
   if (!kBuiltWithThreadSanitizer && annotation != nullptr) annotation();
+}
+
+struct BlockSignals {
+  sigset_t before{};
+  BlockSignals() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+  }
+  ~BlockSignals() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+};
+
+struct PlannedExit {
+  timespec delay;
+  int status;
+};
+
+// The C library does not know this thread, so it makes only system calls.
+[[gnu::no_sanitize("address", "thread")]] int sleep_and_exit(void* argument) {
+  const auto* plan = static_cast<const PlannedExit*>(argument);
+  syscall(SYS_nanosleep, &plan->delay, nullptr);
+  return static_cast<int>(syscall(SYS_exit_group, plan->status));
 }
 
 }  // namespace
@@ -90,15 +116,7 @@ void say(std::string_view text) {
 }
 
 bool start_thread(std::function<void()> work) try {
-  struct BlockSignals {
-    sigset_t before{};
-    BlockSignals() {
-      sigset_t all;
-      sigfillset(&all);
-      pthread_sigmask(SIG_SETMASK, &all, &before);
-    }
-    ~BlockSignals() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-  } const inherited_by_the_thread;
+  const BlockSignals inherited_by_the_thread;
   std::thread([work = std::move(work)] {
     pthread_setname_np(pthread_self(), "tcwatch");
     work();
@@ -130,6 +148,18 @@ bool finishes_within(std::chrono::milliseconds limit, std::function<void()> work
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   return *done;
+}
+
+// pthread_create allocates and locks, and no signal handler can interrupt a wait for a file server.
+void exit_after(std::chrono::seconds limit, int status) {
+  static constinit std::atomic<bool> planned = false;
+  static constinit PlannedExit plan{};
+  alignas(16) static constinit std::array<char, std::size_t{64} * 1024> stack{};
+  if (planned.exchange(true)) return;
+  plan = {{.tv_sec = limit.count()}, status};
+  const BlockSignals inherited_by_the_thread;
+  __clone(sleep_and_exit, stack.data() + stack.size(),
+          CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM, &plan);
 }
 
 }  // namespace tcwatch::host

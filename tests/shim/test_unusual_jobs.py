@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from shim.jobs import SANITIZER, cc, codes, gemms, library
@@ -195,3 +196,43 @@ def test_a_process_at_its_memory_limit_leaves_one_capture_that_does_not_pass(job
     else:
         assert "internal_error" in codes(report_of(jobs.output))
         assert "incomplete" in tcwatch("check", jobs.output, expect=3).stdout
+
+
+HUNG_SERVER = """
+#include <signal.h>
+#include <unistd.h>
+int server_is_gone;
+static void wait_for_server() {
+  sigset_t all; sigfillset(&all); sigprocmask(SIG_SETMASK, &all, 0);
+  for (;;) pause();
+}
+int renameat(int, const char*, int, const char*);
+int rename(const char* from, const char* to) {
+  if (server_is_gone) wait_for_server();
+  return renameat(-100, from, -100, to);
+}
+"""
+ENDINGS = """
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+extern int server_is_gone;
+void leave(int number) { _exit(7); }
+int main(int count, char** words) {
+  int is_parent = !strcmp(words[1], "parent"), worker = is_parent ? fork() : 0;
+  if (worker == 0) gemm(64);
+  if (is_parent && worker == 0) raise(SIGSTOP);
+  if (worker > 0) { waitpid(worker, 0, WUNTRACED); kill(worker, SIGKILL); wait(0); }
+  server_is_gone = 1;
+  if (!strcmp(words[1], "_exit")) { signal(SIGTERM, leave); raise(SIGTERM); }
+  return is_parent ? 0 : 7;
+}"""
+
+
+def test_a_file_server_that_hangs_does_not_keep_a_process_from_ending(jobs, program):
+    job = program(ENDINGS, library(jobs.folder / "libserver.so", HUNG_SERVER))
+    statuses = {"exit": 7, "_exit": 7, "parent": 0}
+    # Side by side, since each waits out its deadline.
+    with ThreadPoolExecutor(len(statuses)) as pool:
+        list(pool.map(lambda how: jobs.run(job, how, expect=statuses[how]), statuses))
+    assert calls(report_of(jobs.output, "--run", "all")) == {64: len(statuses)}
