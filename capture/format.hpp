@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -48,7 +49,7 @@ struct Header {
 static_assert(sizeof(Header) <= kBlock);
 
 TCWATCH_ENUM(RecordType, padding, text, property, device, activity, op, calls, launches, launch_config, code,
-             site, pooled_work, kernel_name, weighted, unwatched, untimed, caller, layer, region, in_region,
+             site, pooled_work, kernel_name, weighted, unused, untimed, caller, layer, region, in_region,
              replayed)
 
 // Comes before each record's body.
@@ -100,15 +101,16 @@ struct CallsRecord {
   Id op;
   std::int32_t failure;  // the status of the last call that failed
   std::uint64_t calls, failed, captured;
+  Id earlier;  // the record that this one takes over from, whose counts stand
+  std::uint32_t unused;
+  std::uint64_t unwatched;  // calls that ran while CUPTI announced no launches
 };
 
-// A calls record that takes over from an earlier one, whose counts stand.
-struct MovedCallsRecord {
-  static constexpr RecordType kType = RecordType::calls;
-  CallsRecord counts;
-  Id earlier;
-  std::uint32_t unused;
-};
+// The least that a record holds. What a release did not write yet reads as 0.
+template <class Body>
+inline constexpr std::size_t kShortest = sizeof(Body);
+template <>
+inline constexpr std::size_t kShortest<CallsRecord> = offsetof(CallsRecord, earlier);
 
 // The work of one thread's calls in a pool, whose sizes differ.
 struct PooledWorkRecord {
@@ -170,14 +172,6 @@ struct WeightedRecord {
   Id subject;  // launches, or a device's activity
   std::uint32_t unused;
   std::uint64_t amount, time_ns;  // launches and their time, or a span and its busy time
-};
-
-// One thread's calls of an operation that ran while CUPTI announced no launches.
-struct UnwatchedRecord {
-  static constexpr RecordType kType = RecordType::unwatched;
-  Id op;
-  std::uint32_t unused;
-  std::uint64_t calls;
 };
 
 // Launches inside a sampled run's windows that got no duration.

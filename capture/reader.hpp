@@ -18,8 +18,8 @@ struct Record {
   // Empty for another type of record. A later release may have added members at the end.
   template <class Body>
   std::optional<Body> as() const {
-    if (type != static_cast<std::uint32_t>(Body::kType) || body.size() < sizeof(Body)) return std::nullopt;
-    Body value;
+    if (type != static_cast<std::uint32_t>(Body::kType) || body.size() < kShortest<Body>) return std::nullopt;
+    Body value{};
     body.copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }

@@ -37,17 +37,6 @@ void add_work(capture::PooledWorkRecord& pool, const Call& call) {
   live::store(pool.multiply_adds, std::bit_cast<std::uint64_t>(total));
 }
 
-void count_unwatched(live::CallCounter& counter) {
-  if (counter.unwatched.id == 0) {
-    live::guarded([&] {
-      live::Writer& writer = this_thread.counters->recorder().writer();
-      counter.unwatched = writer.append(capture::UnwatchedRecord{.op = counter.record->op});
-      this_thread.counters->recorder().annotations().place(counter.unwatched.id, counter.region);
-    });
-  }
-  if (counter.unwatched.id != 0) live::add(counter.unwatched->calls);
-}
-
 }  // namespace
 
 constinit const Call kBlankCall{};
@@ -97,8 +86,7 @@ bool take_shortcut(live::Shortcut& shortcut) {
 
 void end_call(int status) {
   this_thread.in_call = false;
-  live::CallCounter* counter = std::exchange(this_thread.call, nullptr);
-  if (counter == nullptr) return;
+  if (std::exchange(this_thread.call, nullptr) == nullptr) return;
   capture::CallsRecord& record = *this_thread.record;
   live::add(record.calls);
   if (status != 0) {
@@ -107,7 +95,7 @@ void end_call(int status) {
   } else if (this_thread.captured) {
     live::add(record.captured);
   } else if (!cupti::sees_launches.load(std::memory_order_relaxed)) {
-    count_unwatched(*counter);
+    live::add(record.unwatched);
   }
 }
 

@@ -48,7 +48,7 @@ void ThreadCounters::gather_records() {
     if (shortcut == nullptr || recorder_.out_of_room()) continue;
     Stored<CallsRecord>& record = shortcut->counter->record;
     if (!std::exchange(shortcut->counter->moved, true))
-      record.body = &recorder_.writer().append(MovedCallsRecord{{.op = record->op}, record.id})->counts;
+      record.body = recorder_.writer().append(CallsRecord{.op = record->op, .earlier = record.id}).body;
     shortcut->record = record.body;
   }
 }

@@ -48,10 +48,9 @@ class Sampler {
 struct CallCounter {
   Stored<capture::CallsRecord> record;
   int device = 0;
-  bool moved = false;  // `record` has its first id, and the body of a MovedCallsRecord
+  bool moved = false;  // `record` has its first id, and the body of a later record
   Sampler sampler;
   capture::PooledWorkRecord* pooled_work = nullptr;  // null unless the operation is a pool
-  Stored<capture::UnwatchedRecord> unwatched;        // made on first use
   const Region* region = nullptr;
 };
 

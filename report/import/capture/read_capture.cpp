@@ -105,7 +105,6 @@ class RunBuilder {
     take(&RunBuilder::add_config);
     take(&RunBuilder::add_code);
     take(&RunBuilder::add_site);
-    take(&RunBuilder::add_unwatched);
     take(&RunBuilder::add_untimed);
   }
 
@@ -188,8 +187,10 @@ class RunBuilder {
     op.failed_calls += failed;
     const std::uint64_t captured = std::min(record.captured, record.calls - failed);
     op.captured_calls += captured;
+    const std::uint64_t unwatched = std::min(record.unwatched, record.calls - failed - captured);
+    op.unwatched_calls += unwatched;
     attribution_.count(id, index,
-                       {.calls = record.calls, .failed_calls = failed, .captured_calls = captured});
+                       {.calls = record.calls, .failed_calls = failed, .captured_calls = captured, .unwatched_calls = unwatched});
     if (failed > 0) op.failure = status_name(interface, record.failure);
   }
 
@@ -197,13 +198,6 @@ class RunBuilder {
     const auto work = std::bit_cast<double>(record.multiply_adds);
     if (std::isnan(work) || work < 0 || work > kMostMultiplyAdds) throw Damaged{};
     pooled_work_[named(ops_, record.op).first] += work;
-  }
-
-  void add_unwatched(Id id, const UnwatchedRecord& record) {
-    const std::size_t index = named(ops_, record.op).first;
-    Op& op = run_.ops[index];
-    op.unwatched_calls = std::min(op.calls, op.unwatched_calls + within_total(counts_, record.calls));
-    attribution_.count(id, index, {.unwatched_calls = record.calls});
   }
 
   void add_untimed(Id /*id*/, const UntimedRecord& record) {
