@@ -25,7 +25,7 @@ tcwatch_library(cupti cupti tcwatch_live tcwatch_sass dep::cuda_headers)
 foreach(folder report interpose dryrun/device dryrun/guard cli python)
   add_subdirectory(${folder})
 endforeach()
-tcwatch_hot_path(tcwatch_shim tcwatch_live tcwatch_cupti tcwatch_sass)
+tcwatch_hot_path(tcwatch_base tcwatch_shim tcwatch_live tcwatch_cupti tcwatch_sass)
 
 # All that gets installed.
 add_custom_target(product)

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <functional>
 #include <numeric>
-
 #include <utility>
+
 #include "base/format.hpp"
 
 namespace tcwatch {
@@ -44,7 +45,11 @@ bool is_control(char32_t code) {
 std::string cleaned(std::string_view text, bool escape_controls) {
   std::string result;
   result.reserve(text.size());
-  while (!text.empty()) {
+  while (true) {
+    const auto* end = std::ranges::find_if(text, [](char byte) { return byte < ' ' || byte > '~'; });
+    result.append(text.data(), end - text.begin());
+    text = {end, text.end()};
+    if (text.empty()) return result;
     const auto character = first_character(text);
     if (!character) {
       result += "\ufffd";
@@ -56,7 +61,6 @@ std::string cleaned(std::string_view text, bool escape_controls) {
     }
     text.remove_prefix(character ? character->bytes : 1);
   }
-  return result;
 }
 
 template <class Number>
@@ -127,6 +131,23 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 std::optional<double> parse_number(std::string_view text) {
   const auto value = parse_whole<double>(text);
   return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::size_t valid_utf8_size(std::string_view text) {
+  constexpr std::size_t kBlock = 64;  // tested at once, where it is all ASCII
+  std::size_t size = 0;
+  while (size < text.size()) {
+    const auto* block = text.begin() + size;
+    if (text.size() - size >= kBlock &&
+        (std::accumulate(block, block + kBlock, char{}, std::bit_or<char>()) & 0x80) == 0) {
+      size += kBlock;
+    } else if (const auto character = first_character(text.substr(size))) {
+      size += character->bytes;
+    } else {
+      break;
+    }
+  }
+  return size;
 }
 
 std::string valid_utf8(std::string_view text) {

@@ -9,7 +9,8 @@ namespace tcwatch::cli {
 namespace {
 
 // The error says which input, since a comparison has two.
-void require_region_in(const std::vector<std::string>& paths, const std::vector<Run>& runs, const std::string& region) try {
+void require_region_in(const std::vector<std::string>& paths, const std::vector<Run>& runs,
+                       const std::string& region) try {
   require_region(runs, region);
 } catch (const Error& error) {
   if (paths.front() == "-") throw;

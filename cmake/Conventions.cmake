@@ -75,7 +75,8 @@ function(tcwatch_library name folder)
   target_link_libraries(tcwatch_${name} PUBLIC ${ARGN})
 endfunction()
 
-# tcwatch_hot_path(TARGET...): for the code that runs on each call, kernel or module of the watched job.
+# tcwatch_hot_path(TARGET...): for the code that runs on each call, kernel or module of the watched job, or on
+# each byte of a report.
 function(tcwatch_hot_path)
   if(NOT TCWATCH_SANITIZE)
     set_property(TARGET ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

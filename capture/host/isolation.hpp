@@ -63,7 +63,8 @@ bool is_last_thread();
 // Runs `work` on such a thread, and abandons it if it takes longer than `limit`.
 bool finishes_within(std::chrono::milliseconds limit, std::function<void()> work);
 
-// Ends the process with `status` after `limit`, whatever its threads are waiting for. Safe in a signal handler.
+// Ends the process with `status` after `limit`, whatever its threads are waiting for. Safe in a signal
+// handler.
 void exit_after(std::chrono::seconds limit, int status);
 
 // This thread's own T, made on first use and destroyed with the thread. Unlike a thread_local T it costs

@@ -1,7 +1,8 @@
 #include "report/analysis/analyse.hpp"
 
-#include <algorithm>
+#include <tuple>
 
+#include "base/sort.hpp"
 #include "report/analysis/diagnosis.hpp"
 #include "report/analysis/findings/findings.hpp"
 #include "report/analysis/findings/ranks.hpp"
@@ -21,9 +22,8 @@ Report analyse(std::vector<Run> runs, const std::function<void(Run&)>& load) {
   })};
   report.rules_version = kRulesVersion;
   report.summary = totals_of(report);
-  std::ranges::sort(report.ops, [basis = report.summary.basis](const Op& a, const Op& b) {
-    const double difference = cost_of(a, basis) - cost_of(b, basis);
-    return difference != 0 ? difference > 0 : std::tie(a.phase, a.id) < std::tie(b.phase, b.id);
+  sort_by_key(report.ops, [&](const Op& op) {
+    return std::tuple(-cost_of(op, report.summary.basis), op.phase, std::string_view(op.id));
   });
   const RunFacts facts(report);
   predict_times(report, facts);

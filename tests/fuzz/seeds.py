@@ -71,7 +71,8 @@ def all_seeds(work):
     yield from compiled_seeds(work / "compiled")
     yield "settings", b"--suppress cause=tf32_off,shape.m=768,layer=a.*.b,call_site=a.py:3,reason=why"
     tests = [ROOT / "tests" / folder for folder in TESTS]
-    run("pytest", *tests, "-m", "not torch", "-n", os.cpu_count(), f"--basetemp={work}/tests", timeout=None)
+    options = ["-m", "not torch", "-n", os.cpu_count(), "--dist=loadfile", f"--basetemp={work}/tests"]
+    run("pytest", *tests, *options, timeout=None)
     for folder in (work / "tests", ROOT / "tests", SHARED / "recordings"):
         for path in folder.rglob("*"):
             if path.is_file() and path.stat().st_size <= 4 * LARGEST_SEED:

@@ -45,7 +45,8 @@ void read_machine_code(std::string_view file) {
     const auto images = sass::module_images(module);
     choose_image(images, 90);
     for (const auto& image : images) {
-      if (image.unpacked_size > kLargestWorthUnpacking && image.unpacked_size <= sass::kLargestImage) continue;
+      if (image.unpacked_size > kLargestWorthUnpacking && image.unpacked_size <= sass::kLargestImage)
+        continue;
       const auto bytes = unpacker.unpack(image);
       if (image.kind == sass::ImageKind::ptx) sass::ptx_kernels(bytes);
       if (image.kind != sass::ImageKind::cubin) continue;
@@ -57,7 +58,8 @@ void read_machine_code(std::string_view file) {
 
 void read_line_table(std::string_view file) {
   const sass::Elf elf(file);
-  if (const auto code = elf.section_named(".text")) callsite::source_line(elf, code->sh_addr + code->sh_size / 2);
+  if (const auto code = elf.section_named(".text"))
+    callsite::source_line(elf, code->sh_addr + code->sh_size / 2);
 }
 
 void read_name(std::string_view name) {

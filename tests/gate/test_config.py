@@ -52,6 +52,7 @@ def test_a_flag_overrides_the_file(check):
         ("[[suppress]]\ncause = “tf32_off”", 2, "straight quotes"),
         ("version = 2\nbrand_new = 1", 1, "has version 2"),
         ("a = " + "[" * 5000, 1, "not valid TOML"),
+        ("[/udget]", 1, "not valid TOML"),
         ("a." * 100_000 + "a = 1", 1, "dots"),
     ],
     ids=lambda value: str(value)[:24],

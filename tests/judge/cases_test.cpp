@@ -3,7 +3,7 @@
 // does not give are plausible ones.
 #include <fstream>
 
-#include "report/import/json/json_tree.hpp"
+#include "base/json_tree.hpp"
 #include "tests/judge/job.hpp"
 
 namespace tcwatch::test {

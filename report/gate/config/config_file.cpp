@@ -1,5 +1,9 @@
 #include "report/gate/config/config_file.hpp"
 
+// Some of toml++'s assertions do not hold for bad input, such as `[/`. With NDEBUG it has the compiler assume
+// them.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 

@@ -42,7 +42,8 @@ void CaptureAttribution::note(const capture::Record& record) {
   using namespace capture;
   if (const auto region = record.as<RegionRecord>()) regions_[record.id] = *region;
   if (const auto placed = record.as<InRegionRecord>()) placed_[placed->counters] = placed->region;
-  if (const auto calls = record.as<CallsRecord>(); calls && calls->earlier != 0) moved_from_[record.id] = calls->earlier;
+  if (const auto calls = record.as<CallsRecord>(); calls && calls->earlier != 0)
+    moved_from_[record.id] = calls->earlier;
   if (const auto caller = record.as<CallerRecord>()) callers_[caller->site] = *caller;
   if (const auto replayed = record.as<ReplayedRecord>()) replayed_[replayed->launches].push_back(*replayed);
   if (const auto layer = record.as<LayerRecord>()) layers_[layer->counters].push_back(*layer);

@@ -190,7 +190,10 @@ class RunBuilder {
     const std::uint64_t unwatched = std::min(record.unwatched, record.calls - failed - captured);
     op.unwatched_calls += unwatched;
     attribution_.count(id, index,
-                       {.calls = record.calls, .failed_calls = failed, .captured_calls = captured, .unwatched_calls = unwatched});
+                       {.calls = record.calls,
+                        .failed_calls = failed,
+                        .captured_calls = captured,
+                        .unwatched_calls = unwatched});
     if (failed > 0) op.failure = status_name(interface, record.failure);
   }
 

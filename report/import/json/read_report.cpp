@@ -1,9 +1,9 @@
 #include "report/import/json/read_report.hpp"
 
 #include "base/error.hpp"
+#include "base/json_tree.hpp"
 #include "base/text.hpp"
 #include "report/import/json/consistency.hpp"
-#include "report/import/json/json_tree.hpp"
 #include "report/model/fields.hpp"
 
 namespace tcwatch {

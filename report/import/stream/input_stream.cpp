@@ -14,8 +14,6 @@
 namespace tcwatch {
 namespace {
 
-constexpr std::size_t kSpareBytes = 16;  // so that a parser can add its padding without a copy
-
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
 constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 constexpr std::string_view kUtf16LittleMark = "\xff\xfe";
@@ -88,7 +86,7 @@ std::size_t InputStream::read(char* buffer, std::size_t size) {
 std::string InputStream::read_up_to(std::size_t limit) {
   std::string content;
   if (struct stat status{}; plain_file_ && stat(path_.c_str(), &status) == 0)
-    content.reserve(std::min<std::size_t>(status.st_size, limit) + kSpareBytes);
+    content.reserve(std::min<std::size_t>(status.st_size, limit));
   std::array<char, std::size_t{64} << 10> block;  // NOLINT(*-member-init): it is filled before it is read
   while (const std::size_t got = read(block.data(), std::min(block.size(), limit - content.size())))
     content.append(block.data(), got);

@@ -7,6 +7,7 @@
 #include "base/demangle.hpp"
 #include "base/format.hpp"
 #include "base/json.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "report/model/describe.hpp"
@@ -119,8 +120,8 @@ class PageData {
  public:
   explicit PageData(const Report& report) : report_(report), framework_(framework_of(report)) {
     for (const Op& op : report.ops) ops_.push_back(&op);
-    std::ranges::stable_sort(ops_, std::greater{},
-                             [&](const Op* op) { return cost_of(*op, report.summary.basis); });
+    sort_by_key(ops_, [&](const Op* op) { return -cost_of(*op, report.summary.basis); });
+    op_places_.reserve(ops_.size());
     for (const Op* op : ops_) op_places_.emplace(op->id, op_places_.size());
     for (const Device& device : report.devices) add_device(device);
   }

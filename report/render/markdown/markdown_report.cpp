@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/format.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/model/describe.hpp"
@@ -130,7 +131,7 @@ std::string operations(const Report& report) {
     if (op.is_matrix_work()) ops.push_back(&op);
   }
   if (ops.empty()) return "";
-  std::ranges::stable_sort(ops, std::greater{}, [basis](const Op* op) { return cost_of(*op, basis); });
+  sort_by_key(ops, [basis](const Op* op) { return -cost_of(*op, basis); });
   Rows rows;
   for (const Op* op : first(ops)) {
     const std::string kernel = short_kernel_name(main_kernel_name(*op), kLongestCell);

@@ -1,6 +1,7 @@
 #include "report/render/rows/size_groups.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 
 #include "base/format.hpp"
@@ -83,28 +84,34 @@ std::vector<std::string_view> runs_of(std::string_view text) {
 }  // namespace
 
 std::vector<std::vector<const Op*>> groups_by_size(const std::vector<const Op*>& ops) {
-  std::vector<std::vector<std::string>> keys;
-  std::unordered_map<std::string, std::size_t> possible;
-  for (const Op* op : ops) {
-    for (const std::string& key : keys.emplace_back(group_keys(*op))) ++possible[key];
+  struct Candidate {
+    std::size_t possible = 0, members = 0;
+    std::optional<std::size_t> place;
+  };
+  std::unordered_map<std::string, Candidate> candidates;
+  std::vector<std::vector<Candidate*>> choices(ops.size());
+  for (std::size_t i = 0; i < ops.size(); ++i) {
+    for (std::string& key : group_keys(*ops[i]))
+      ++choices[i].emplace_back(&candidates[std::move(key)])->possible;
   }
   // Each joins the largest group that it can.
-  std::vector<std::string_view> chosen(ops.size());
-  std::unordered_map<std::string_view, std::size_t> members, places;
+  Candidate none;
+  std::vector<Candidate*> chosen(ops.size(), &none);
   for (std::size_t i = 0; i < ops.size(); ++i) {
-    if (keys[i].empty()) continue;
-    chosen[i] = *std::ranges::max_element(keys[i], {}, [&](const std::string& key) { return possible[key]; });
-    ++members[chosen[i]];
+    if (choices[i].empty()) continue;
+    chosen[i] = *std::ranges::max_element(choices[i], {}, &Candidate::possible);
+    ++chosen[i]->members;
   }
 
   std::vector<std::vector<const Op*>> groups;
   for (std::size_t i = 0; i < ops.size(); ++i) {
-    const bool folds =
-        members[chosen[i]] >= (ops[i]->layers.empty() ? kFewestSizesOfLine : kFewestSizesOfLayer);
-    const std::size_t place =
-        folds ? places.try_emplace(chosen[i], groups.size()).first->second : groups.size();
-    if (place == groups.size()) groups.emplace_back();
-    groups[place].push_back(ops[i]);
+    Candidate& group = *chosen[i];
+    const bool folds = group.members >= (ops[i]->layers.empty() ? kFewestSizesOfLine : kFewestSizesOfLayer);
+    if (!folds || !group.place) {
+      group.place = groups.size();
+      groups.emplace_back();
+    }
+    groups[*group.place].push_back(ops[i]);
   }
   return groups;
 }

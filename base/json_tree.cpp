@@ -1,9 +1,12 @@
-#include "report/import/json/json_tree.hpp"
+#include "base/json_tree.hpp"
 
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
 #include <algorithm>
+#include <deque>
+
+#include "base/text.hpp"
 
 namespace tcwatch {
 namespace {
@@ -90,22 +93,21 @@ const JsonValue* JsonValue::find(std::string_view member) const {
 
 JsonTree::JsonTree(std::string text, const StreamedList& list) : text_(std::move(text)) {
   // For an error's position. Parsing in place turns each `\n` of a string into a line break too.
-  std::vector<std::size_t> line_starts{0};
+  std::deque<std::size_t> line_starts{0};
   while (const std::size_t next = text_.find('\n', line_starts.back()) + 1) line_starts.push_back(next);
-  const std::size_t size = text_.size();
-  constexpr std::size_t kLongestCharacter = 4;  // RapidJSON reads a whole one before it looks for the end
-  text_.append(kLongestCharacter, '\0');
+  const auto error_at = [&](std::size_t offset, const char* cause) {
+    const auto next_line = std::ranges::upper_bound(line_starts, offset);
+    return InvalidJson("line {}, column {}: {}", next_line - line_starts.begin(), offset - next_line[-1] + 1,
+                       offset >= text_.size() ? "The text ends too early." : cause);
+  };
+  if (const std::size_t valid = valid_utf8_size(text_); valid < text_.size())
+    throw error_at(valid, "It is not UTF-8.");
 
-  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseValidateEncodingFlag |
-                              rapidjson::kParseNumbersAsStringsFlag;
+  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
   rapidjson::InsituStringStream input(text_.data());
   TreeBuilder builder(values_, list);
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(input, builder);
-  if (!result.IsError()) return;
-  const auto next_line = std::ranges::upper_bound(line_starts, result.Offset());
-  throw InvalidJson(
-      "line {}, column {}: {}", next_line - line_starts.begin(), result.Offset() - next_line[-1] + 1,
-      result.Offset() >= size ? "The text ends too early." : rapidjson::GetParseError_En(result.Code()));
+  if (result.IsError()) throw error_at(result.Offset(), rapidjson::GetParseError_En(result.Code()));
 }
 
 }  // namespace tcwatch
