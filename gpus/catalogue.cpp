@@ -236,13 +236,20 @@ std::string capability_text(int capability) {
   return formatted("{}.{}", capability / 10, capability % 10);
 }
 
+int capability_of(std::int64_t major, std::int64_t minor) {
+  return major > 0 && major < 100 && minor >= 0 && minor < 10 ? static_cast<int>(major * 10 + minor) : 0;
+}
+
+int checked_capability(std::int64_t number) {
+  return capability_of(number / 10, number % 10);
+}
+
 std::optional<int> parse_capability(std::string_view text) {
   const auto parts = split(trim(text), '.');
   if (parts.size() != 2) return std::nullopt;
-  const auto major = parse_integer(parts[0]);
-  const auto minor = parse_integer(parts[1]);
-  if (!major || !minor || *major < 1 || *major > 99 || *minor < 0 || *minor > 9) return std::nullopt;
-  return static_cast<int>(*major * 10 + *minor);
+  const int capability =
+      capability_of(parse_integer(parts[0]).value_or(0), parse_integer(parts[1]).value_or(-1));
+  return capability == 0 ? std::nullopt : std::optional(capability);
 }
 
 }  // namespace tcwatch::gpus

@@ -1,6 +1,7 @@
 // The one catalogue of GPUs: the judge's peaks, the null device's properties and the occupancy limits.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -68,6 +69,10 @@ const Limits* limits_of(int capability);
 
 // Knows the products that lack Tensor Cores despite their capability. Empty if neither argument decides.
 std::optional<bool> has_tensor_cores(std::string_view device_name, int capability);
+
+// 90 for 9.0, and 0 for numbers that are no compute capability.
+int capability_of(std::int64_t major, std::int64_t minor);
+int checked_capability(std::int64_t number);
 
 std::string capability_text(int capability);  // "9.0"
 std::optional<int> parse_capability(std::string_view text);

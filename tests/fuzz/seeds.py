@@ -1,6 +1,6 @@
 """Fills a folder with a corpus for each parser. The seeds are the small files that the tests write.
 
-    python -m fuzz.seeds FOLDER
+python -m fuzz.seeds FOLDER
 """
 
 import hashlib
@@ -38,7 +38,14 @@ def compiled_seeds(output):
             yield parser, output.read_bytes()
     for version in range(2, 6):
         options = f"-xc++ -gdwarf-{version} -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro".split()
-        run("g++", *options, "-", "-o", output, input="int f(int x) {\n  while (x % 3)\n    ++x;\n  return x;\n}")
+        run(
+            "g++",
+            *options,
+            "-",
+            "-o",
+            output,
+            input="int f(int x) {\n  while (x % 3)\n    ++x;\n  return x;\n}",
+        )
         yield "line_table", output.read_bytes()
 
 

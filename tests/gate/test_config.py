@@ -25,6 +25,11 @@ def test_version_1_as_any_system_saves_it(check, config):
     assert "Unused suppression at tcwatch.toml:21: finding=pedantic_mode-1" in text
 
 
+def test_a_continued_line_keeps_its_first_letter(check):
+    config = '[[suppress]]\ncause = "tf32_off"\nreason = """le \\\n  écart"""'
+    assert "le écart" in check(0, report(gemm(), missed()), config=config)
+
+
 def test_a_flag_overrides_the_file(check):
     check(1, report(gemm(), missed()), "--max-missed", "1", config="[budget]\nmissed_percent = 90")
 
@@ -53,6 +58,7 @@ def test_a_flag_overrides_the_file(check):
         ("version = 2\nbrand_new = 1", 1, "has version 2"),
         ("a = " + "[" * 5000, 1, "not valid TOML"),
         ("[/udget]", 1, "not valid TOML"),
+        ("é = 1", 1, "saw 'é'"),
         ("a." * 100_000 + "a = 1", 1, "dots"),
     ],
     ids=lambda value: str(value)[:24],

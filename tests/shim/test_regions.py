@@ -160,7 +160,9 @@ def test_a_region_of_ranks_too_many_to_hold_at_once(jobs):
     for rank in range(100_000, 100_000 + ranks):
         content = capture.read_bytes().replace(b"987654", b"%d" % rank)
         # Only the last rank, whose operations are not held, has this region.
-        (cluster / f"{rank}.tcw").write_bytes(content.replace(b"step", b"last") if rank % ranks == 39 else content)
+        (cluster / f"{rank}.tcw").write_bytes(
+            content.replace(b"step", b"last") if rank % ranks == 39 else content
+        )
     assert report_of(cluster)["summary"]["calls"] == 1001 * ranks
     for region, having in ("step", ranks - 1), ("last", 1):
         summary = report_of(cluster, "--region", region)["summary"]

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "capture/latest.hpp"
+#include "gpus/catalogue.hpp"
 #include "report/import/capture/additions.hpp"
 #include "report/import/capture/attribution.hpp"
 #include "report/import/capture/capture_source.hpp"
@@ -148,7 +149,7 @@ class RunBuilder {
     Device& described = run_.devices[device(record.ordinal)];
     described.name = text(record.name);
     described.uuid = text(record.uuid);
-    described.capability = std::clamp(record.capability, 0, 999);
+    described.capability = gpus::checked_capability(record.capability);
     described.sm_count = limit(record.sm_count);
     described.max_threads_per_sm = limit(record.max_threads_per_sm);
     described.registers_per_sm = limit(record.registers_per_sm);
@@ -167,13 +168,13 @@ class RunBuilder {
     Op op;
     if (record.call.kind == OpKind::kernel) {
       op = operators_.op_of(record, description);
-      operator_ops_.push_back(run_.ops.size());
     } else {
       op = required(op_of(record.call));
       op.api = text(record.api);
       if (!description.empty()) FrameworkOperators::inform_library_call(op, description);
     }
     op.device = device(record.call.device);
+    if (record.call.kind == OpKind::kernel) operator_ops_.push_back(run_.ops.size());
     ops_[id] = {run_.ops.size(), record.call.interface};
     run_.ops.push_back(std::move(op));
   }

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "gpus/catalogue.hpp"
 
 #include "report/import/counters/cells.hpp"
 
@@ -97,8 +98,7 @@ std::array<std::uint32_t, 3> extents_of(std::string_view cell) {
 int capability_of(std::string_view cell) {
   std::string text(cell);
   std::ranges::replace(text, ',', '.');
-  const double version = parse_number(text).value_or(0);
-  return version >= 1 && version < 100 ? static_cast<int>(std::lround(version * 10)) : 0;
+  return gpus::checked_capability(std::lround(std::clamp(parse_number(text).value_or(0), 0.0, 100.0) * 10));
 }
 
 class LaunchReader {

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "gpus/catalogue.hpp"
 #include "report/import/counters/series.hpp"
 
 namespace tcwatch {
@@ -94,10 +95,11 @@ Run read_nvml_log(std::string_view text, const std::string& path) {
   while (table.body.take_row(',', row)) {
     if (row[0] == "note") run.warnings.push_back({std::string(row[1]), std::string(row[2])});
     if (row[0] == "device") {
-      devices[std::string(row[1])] = {.name = std::string(row[3]),
-                                      .capability = static_cast<int>(parse_integer(row[4]).value_or(0)),
-                                      .uuid = std::string(row[2]),
-                                      .host = run.sources[0].host};
+      devices[std::string(row[1])] = {
+          .name = std::string(row[3]),
+          .capability = gpus::checked_capability(parse_integer(row[4]).value_or(0)),
+          .uuid = std::string(row[2]),
+          .host = run.sources[0].host};
     }
     if (row[0] != "sample") continue;
     const auto device = devices.find(row[1]);

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "gpus/catalogue.hpp"
 #include "report/import/kineto/events.hpp"
 #include "report/import/stream/json_stream.hpp"
 #include "report/import/timeline/to_run.hpp"
@@ -31,7 +32,7 @@ Device device_of(Members properties) {
     return std::max(small_integer(properties[key]).value_or(0), 0);
   };
   return {.name = properties["name"],
-          .capability = capability_of(number("computeMajor"), number("computeMinor")),
+          .capability = gpus::capability_of(number("computeMajor"), number("computeMinor")),
           .sm_count = number("numSms"),
           .max_threads_per_sm = number("maxThreadsPerMultiprocessor"),
           .registers_per_sm = number("regsPerMultiprocessor"),

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "gpus/catalogue.hpp"
 #include "report/import/nsys/database.hpp"
 #include "report/import/timeline/to_run.hpp"
 
@@ -89,7 +90,7 @@ class ExportReader {
         [&](const Row& row) {
           timeline_.devices[count_in(row, 0)] = {
               .name = std::string(row.text(1)),
-              .capability = capability_of(count_in(row, 2), count_in(row, 3)),
+              .capability = gpus::capability_of(count_in(row, 2), count_in(row, 3)),
               .uuid = row.text(4).empty() ? "" : "GPU-" + valid_utf8(row.text(4)),
               .sm_count = count_in(row, 5),
               .max_threads_per_sm =

@@ -89,10 +89,6 @@ Run to_run(Timeline& timeline, Source source) {
   return run;
 }
 
-int capability_of(std::int64_t major, std::int64_t minor) {
-  return major > 0 && major < 100 && minor >= 0 && minor < 10 ? static_cast<int>(major * 10 + minor) : 0;
-}
-
 std::string cuda_version_text(std::int64_t version) {
   return formatted("{}.{}", version / 1000, version % 1000 / 10);
 }

@@ -8,9 +8,6 @@ namespace tcwatch {
 // Throws Error if the durations are absurd.
 Run to_run(Timeline& timeline, Source source);
 
-// 90 for 9.0, and 0 for numbers that are no compute capability.
-int capability_of(std::int64_t major, std::int64_t minor);
-
 // "12.9" for 12090.
 std::string cuda_version_text(std::int64_t version);
 
