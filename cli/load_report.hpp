@@ -27,4 +27,9 @@ enum class Role { subject, baseline };
 Report load_report(const std::vector<std::string>& paths, const Arguments& arguments,
                    Role role = Role::subject);
 
+// A command ends soon after it is done with a report, and freeing a large one takes a tenth of its time.
+inline const Report& never_freed(Report report) {
+  return *new Report(std::move(report));
+}
+
 }  // namespace tcwatch::cli

@@ -81,14 +81,14 @@ policy::Policy policy_of(const Arguments& arguments) {
 
 int run_check(const Arguments& arguments) {
   const policy::Policy rules = policy_of(arguments);
-  const Report report = load_report_or_empty(arguments.list("INPUT"), arguments);
-  std::optional<Report> baseline;
+  const Report& report = never_freed(load_report_or_empty(arguments.list("INPUT"), arguments));
+  const Report* baseline = nullptr;
   if (arguments.has("--baseline"))
-    baseline = load_report({arguments.text("--baseline")}, arguments, Role::baseline);
+    baseline = &never_freed(load_report({arguments.text("--baseline")}, arguments, Role::baseline));
   std::optional<Report> renewed;
   CheckResult result = with_progress("Checking", [&] {
-    if (baseline) renewed = rejudged(*baseline, report);
-    return policy::check(report, rules, baseline ? &*baseline : nullptr, renewed ? &*renewed : nullptr);
+    if (baseline != nullptr) renewed = rejudged(*baseline, report);
+    return policy::check(report, rules, baseline, renewed ? &*renewed : nullptr);
   });
   source_tree(arguments).shorten_paths(result);
 

@@ -24,8 +24,8 @@ constexpr std::array kDiffFormats = std::to_array<DiffFormat>({
 });
 
 int run_diff(const Arguments& arguments) {
-  const Report before = load_report_or_empty(arguments.list("BEFORE"), arguments);
-  const Report after = load_report_or_empty(arguments.list("AFTER"), arguments);
+  const Report& before = never_freed(load_report_or_empty(arguments.list("BEFORE"), arguments));
+  const Report& after = never_freed(load_report_or_empty(arguments.list("AFTER"), arguments));
   const Comparison comparison = with_progress("Comparing", [&] { return diff::compare(before, after); });
   const DiffFormat& format = *std::ranges::find(kDiffFormats, arguments.text("--format"), &DiffFormat::name);
   const std::string output = arguments.text("--output");

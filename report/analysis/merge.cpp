@@ -113,6 +113,7 @@ class Merger {
     devices.reserve(run.devices.size());
     for (Device& device : run.devices) devices.push_back(add_device(merged_.devices, std::move(device)));
 
+    merged_.ops.reserve(run.ops.size());
     for (Op& op : run.ops) {
       if (op.by_source.empty())
         op.by_source.push_back({0, op.device, op.calls, op.gpu_time_ns(), op.estimated_time_ns()});
@@ -132,15 +133,15 @@ class Merger {
   }
 
   Run finish() {
+    // A compiler's trials come and go with its cache, and must not change the id of the job's own work.
+    const auto is_passing = [](const Op& op) { return op.trial && !op.api.starts_with("cudnn"); };
     for (const auto& [id, variants] : places_) {
-      // A compiler's trials come and go with its cache, and must not change the id of the job's own work.
-      const auto is_passing = [](const Op& op) { return op.trial && !op.api.starts_with("cudnn"); };
+      if (variants.size() == 1) continue;
       const auto lasting = std::ranges::count_if(
           variants, [&](const auto& variant) { return !is_passing(merged_.ops[variant.second]); });
-      for (const auto& [variant, place] : variants) {
+      for (const auto& [text, place] : variants) {
         Op& op = merged_.ops[place];
-        const bool alone = variants.size() == 1 || (lasting == 1 && !is_passing(op));
-        op.id = alone ? id : formatted("{}-{}", id, stable_digest(variant).substr(4));
+        if (lasting != 1 || is_passing(op)) op.id = formatted("{}-{}", id, stable_digest(text).substr(4));
       }
     }
     return std::move(merged_);
@@ -148,14 +149,11 @@ class Merger {
 
  private:
   void add_op(Op op) {
-    const std::string id = id_of(op);
+    op.id = id_of(op);
     const auto [place, is_new] =
-        places_[id].try_emplace(variant_of(op, merged_.devices[op.device]), merged_.ops.size());
-    if (is_new) {
-      merged_.ops.push_back(std::move(op));
-    } else {
-      absorb(merged_.ops[place->second], std::move(op));
-    }
+        places_[op.id].try_emplace(variant_of(op, merged_.devices[op.device]), merged_.ops.size());
+    if (!is_new) return absorb(merged_.ops[place->second], std::move(op));
+    merged_.ops.push_back(std::move(op));
   }
 
   Run merged_;

@@ -98,7 +98,8 @@ std::uint64_t runs_of(const Ops& ops) {
 }
 
 std::vector<Match> split_by_arrangement(const Match& match) {
-  if (match.by != MatchedBy::problem) return {match};
+  if (match.by != MatchedBy::problem || std::max(match.before.size(), match.after.size()) == 1)
+    return {match};
   std::map<std::tuple<bool, Transpose, Transpose>, Match> arrangements;
   for (const Side side : {&Match::before, &Match::after}) {
     for (const Op* op : match.*side) {

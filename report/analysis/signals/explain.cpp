@@ -33,13 +33,13 @@ std::vector<Signal> occupancy_signals(const Report& report) {
   for (const Signal& signal : report.signals) {
     if (is(signal, Quantity::theoretical_occupancy) && signal.value) stated.insert(signal.kernel);
   }
-  std::set<std::tuple<std::string_view, double, OccupancyLimit>> seen;
+  std::unordered_map<std::string_view, std::set<std::pair<double, OccupancyLimit>>> seen;
   std::vector<Signal> signals;
   for (const Op& op : report.ops) {
     for (const Kernel& kernel : op.kernels) {
       if (!kernel.launch || op.device >= report.devices.size() || stated.contains(kernel.name)) continue;
       const auto occupancy = theoretical_occupancy(*kernel.launch, report.devices[op.device]);
-      if (occupancy && seen.emplace(kernel.name, occupancy->fraction, occupancy->limit).second) {
+      if (occupancy && seen[kernel.name].emplace(occupancy->fraction, occupancy->limit).second) {
         signals.push_back(occupancy_signal(op, kernel, *occupancy));
       }
     }

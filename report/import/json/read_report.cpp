@@ -1,6 +1,7 @@
 #include "report/import/json/read_report.hpp"
 
 #include "base/error.hpp"
+#include "base/huge_pages.hpp"
 #include "base/json_tree.hpp"
 #include "base/text.hpp"
 #include "report/import/json/consistency.hpp"
@@ -181,6 +182,7 @@ Report report_from(std::string text) {
   const Place root{};
   const Place list{&root, "ops"};
   std::vector<Op> ops;
+  reserve_huge_pages(ops, text.size() / sizeof(Op));  // an operation's text is longer than the operation
   std::exception_ptr bad_op;  // a newer version, which may be stated last, would explain it
   const auto take_op = [&](const JsonValue& op) {
     try {

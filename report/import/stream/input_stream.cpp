@@ -9,6 +9,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
+#include "base/huge_pages.hpp"
 #include "report/import/stream/byte_source.hpp"
 
 namespace tcwatch {
@@ -86,7 +87,7 @@ std::size_t InputStream::read(char* buffer, std::size_t size) {
 std::string InputStream::read_up_to(std::size_t limit) {
   std::string content;
   if (struct stat status{}; plain_file_ && stat(path_.c_str(), &status) == 0)
-    content.reserve(std::min<std::size_t>(status.st_size, limit));
+    reserve_huge_pages(content, std::min<std::size_t>(status.st_size, limit));
   std::array<char, std::size_t{64} << 10> block;  // NOLINT(*-member-init): it is filled before it is read
   while (const std::size_t got = read(block.data(), std::min(block.size(), limit - content.size())))
     content.append(block.data(), got);
