@@ -1,10 +1,12 @@
 """Times the HTML page, `check` and `diff` on a report of 50,000 operations.
 
-    python bench/gate/large_report.py [OPERATIONS]
+    python bench/gate/large_report.py [--operations 50000] [OTHER_TCWATCH]
 
-Needs a build, Chromium and the playwright package. Each figure is the best of three.
+Needs a build, Chromium and the playwright package. Each build reads its own report, and they take turns.
+Each figure is the best of five.
 """
 
+import argparse
 import json
 import os
 import resource
@@ -12,6 +14,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,7 @@ from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
 TCWATCH = Path(os.environ.get("TCWATCH_BUILD", ROOT / "build")) / "bin" / "tcwatch"
-ROUNDS = 3
+ROUNDS = 5
 
 ACTIONS = {
     "filter": "const box = document.querySelector('input'); box.value = 'tensorop 768'; "
@@ -46,9 +49,9 @@ def trace_events(operations: int) -> list[dict[str, Any]]:
     return events
 
 
-def cpu_seconds(*arguments: str | Path) -> float:
+def cpu_seconds(tcwatch: Path, *arguments: str | Path) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    if subprocess.run([TCWATCH, *arguments], stdout=subprocess.DEVNULL, check=False).returncode > 1:
+    if subprocess.run([tcwatch, *arguments], stdout=subprocess.DEVNULL, check=False).returncode > 1:
         sys.exit(f"tcwatch {arguments[0]} failed")
     return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
@@ -75,23 +78,37 @@ def time_page(path: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    operations = int(sys.argv[1]) if len(sys.argv) > 1 else 50_000
-    with tempfile.TemporaryDirectory() as folder:
-        trace, report, page = (Path(folder) / name for name in ("trace.json", "report.json", "report.html"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--operations", type=int, default=50_000)
+    parser.add_argument("others", nargs="*", type=Path, help="other builds of tcwatch, to compare with")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        trace, page = Path(name) / "trace.json", Path(name) / "report.html"
         gpu = {"id": 0, "name": "NVIDIA A100-SXM4-80GB", "computeMajor": 8, "computeMinor": 0}
-        trace.write_text(json.dumps({"deviceProperties": [gpu], "traceEvents": trace_events(operations)}))
-        cpu_seconds("report", trace, "--format", "json", "-o", report)
-        commands: dict[str, list[str | Path]] = {
-            "report --format html": ["report", report, "--format", "html", "-o", page],
-            "check --baseline": ["check", report, "--baseline", report],
-            "diff": ["diff", report, report],
+        events = trace_events(arguments.operations)
+        trace.write_text(json.dumps({"deviceProperties": [gpu], "traceEvents": events}))
+        # This build comes last, so that its page remains.
+        reports = {build: Path(name) / f"{i}.json" for i, build in enumerate([*arguments.others, TCWATCH])}
+        for build, report in reports.items():
+            cpu_seconds(build, "report", trace, "--format", "json", "-o", report)
+        commands: dict[str, Callable[[Path], list[str | Path]]] = {
+            "report --format html": lambda report: ["report", report, "--format", "html", "-o", page],
+            "check --baseline": lambda report: ["check", report, "--baseline", report],
+            "diff": lambda report: ["diff", report, report],
         }
-        print(f"{len(json.loads(report.read_text())['ops']):,} operations")
-        for name, arguments in commands.items():
-            print(f"{name:<22}{min(cpu_seconds(*arguments) for _ in range(ROUNDS)):6.2f} s of CPU")
+        print(f"{len(json.loads(reports[TCWATCH].read_text())['ops']):,} operations")
+        for title, command in commands.items():
+            rounds = [
+                [cpu_seconds(build, *command(reports[build])) for build in reports] for _ in range(ROUNDS)
+            ]
+            *others, own = map(min, zip(*rounds, strict=True))
+            print(
+                f"{title:<22}{own:6.2f} s of CPU",
+                *(f"{other:6.2f} s, {other / own:.1f}x" for other in others),
+            )
         print(f"{'page size':<22}{page.stat().st_size / 1e6:6.1f} MB")
-        for name, milliseconds in time_page(page).items():
-            print(f"{'page: ' + name:<22}{milliseconds:6.0f} ms of CPU")
+        for action, milliseconds in time_page(page).items():
+            print(f"{'page: ' + action:<22}{milliseconds:6.0f} ms of CPU")
 
 
 if __name__ == "__main__":

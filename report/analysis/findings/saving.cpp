@@ -37,7 +37,7 @@ std::optional<Range> saved_with_sizes(const Facts& f, const Route& before, const
   const auto ratio = timing::speedup(before.problem, after.problem, f.hardware);
   const auto old_time = time_of(before, f.hardware);
   const auto new_time = time_of(after, f.hardware);
-  if (!ratio) return std::nullopt;
+  if (!ratio || f.op.runs() == 0) return std::nullopt;
   if (!old_time || !new_time) {
     // Of this GPU only the proportions are known.
     if (!measured || after.part != before.part) return std::nullopt;

@@ -111,9 +111,9 @@ double decode_number(const JsonValue& json, const Place& place, std::string_view
 std::int64_t decode_integer(const JsonValue& json, const Place& place, bool is_signed, double largest) {
   const auto exact = json.kind == Kind::number ? parse_integer(json.text()) : std::nullopt;
   const double number = exact ? static_cast<double>(*exact) : decode_number(json, place, "a whole number");
-  largest = std::min(largest, 9e18);
+  if (!exact) largest = std::min(largest, 9e18);
   place.require(number <= largest && number >= (is_signed ? -largest : 0), "in range");
-  return exact.value_or(static_cast<std::int64_t>(number));
+  return exact ? *exact : static_cast<std::int64_t>(number);
 }
 
 std::size_t decode_enum(const JsonValue& json, const Place& place, std::span<const std::string_view> names) {
