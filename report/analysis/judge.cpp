@@ -185,6 +185,7 @@ void judge(Run& run) {
 
 void judge(Run& run, ParsedNames& names) {
   if (std::ranges::all_of(run.ops, [](const Op& op) { return op.judgement.has_value(); })) return;
+  if (names.empty()) names.reserve(run.ops.size());
   for (Op& op : run.ops) {
     for (Kernel& kernel : op.kernels) {
       const auto [known, is_new] = names.try_emplace(kernel.name);

@@ -113,7 +113,10 @@ class Merger {
     devices.reserve(run.devices.size());
     for (Device& device : run.devices) devices.push_back(add_device(merged_.devices, std::move(device)));
 
-    merged_.ops.reserve(run.ops.size());
+    if (first_source == 0) {
+      merged_.ops.reserve(run.ops.size());
+      places_.reserve(run.ops.size());
+    }
     for (Op& op : run.ops) {
       if (op.by_source.empty())
         op.by_source.push_back({0, op.device, op.calls, op.gpu_time_ns(), op.estimated_time_ns()});

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "base/sort.hpp"
 #include "report/diff/problem.hpp"
 #include "report/names/kernel_name.hpp"
 
@@ -149,6 +150,11 @@ std::vector<Match> match_operations(const Report& before, const Report& after) {
   keep(problems);
   keep(unsized);
   keep(families);
+  // In the reports' own order, which is also that of their memory.
+  sort_by_key(matches, [&](const Match& match) {
+    return match.before.empty() ? std::pair(1, match.after.front() - after.ops.data())
+                                : std::pair(0, match.before.front() - before.ops.data());
+  });
   return matches;
 }
 

@@ -9,11 +9,8 @@ FOUND = sorted((Path(__file__).parent / "found").iterdir())
 
 
 @pytest.mark.parametrize("recording", FOUND, ids=lambda path: path.name)
-def test_it_is_refused_or_gives_a_report_that_reads_back(recording):
-    result = tcwatch("report", recording, "--format", "json", expect=None)
-    if recording.name.startswith("refused-"):
-        assert result.returncode == 2
-        assert recording.name in result.stderr
-    else:
-        assert result.returncode == 0, result.stderr
-        assert checked_report(result.stdout) == report_of("-", input=result.stdout)
+def test_it_gives_every_format_and_a_report_that_reads_back(recording):
+    for name in ("text", "html", "markdown", "prometheus"):
+        assert tcwatch("report", recording, "--format", name).stdout
+    saved = tcwatch("report", recording, "--format", "json").stdout
+    assert checked_report(saved) == report_of("-", input=saved)

@@ -33,7 +33,7 @@ std::vector<Signal> occupancy_signals(const Report& report) {
   for (const Signal& signal : report.signals) {
     if (is(signal, Quantity::theoretical_occupancy) && signal.value) stated.insert(signal.kernel);
   }
-  std::unordered_map<std::string_view, std::set<std::pair<double, OccupancyLimit>>> seen;
+  std::unordered_map<std::string_view, std::set<std::pair<double, OccupancyLimit>>> seen(report.ops.size());
   std::vector<Signal> signals;
   for (const Op& op : report.ops) {
     for (const Kernel& kernel : op.kernels) {
@@ -49,7 +49,7 @@ std::vector<Signal> occupancy_signals(const Report& report) {
 
 // Those of devices first, then those of kernels, the costliest kernel first.
 void order_signals(Report& report) {
-  std::unordered_map<std::string_view, Nanoseconds> time;
+  std::unordered_map<std::string_view, Nanoseconds> time(report.ops.size());
   for (const Op& op : report.ops) {
     for (const Kernel& kernel : op.kernels) time[kernel.name] += kernel.estimated_time_ns().value_or(0);
   }

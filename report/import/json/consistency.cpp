@@ -103,6 +103,9 @@ void make_consistent(Report& report, bool has_optional_fields) {
   check_references(report);
   for (Op& op : report.ops) {
     if (op.stated_time_ns == op.kernel_time_ns()) op.stated_time_ns.reset();
+    for (Kernel& kernel : op.kernels) {
+      if (kernel.code && kernel.code->architecture.sm == 0) kernel.code.reset();  // it had no `arch`
+    }
   }
   parse_kernel_names(report.ops);
   derive_estimates(report);

@@ -118,16 +118,20 @@ class SharedValues {
 
 class PageData {
  public:
-  explicit PageData(const Report& report) : report_(report), framework_(framework_of(report)) {
+  explicit PageData(const Report& report)
+      : report_(report), framework_(framework_of(report)), rows_(report.ops.size()) {
     for (const Op& op : report.ops) ops_.push_back(&op);
     sort_by_key(ops_, [&](const Op* op) { return -cost_of(*op, report.summary.basis); });
     op_places_.reserve(ops_.size());
-    for (const Op* op : ops_) op_places_.emplace(op->id, op_places_.size());
+    for (std::size_t place = 0; place < ops_.size(); ++place) {
+      op_places_.emplace(ops_[place]->id, place);
+      rows_[ops_[place] - report_.ops.data()].place = place;
+    }
     for (const Device& device : report.devices) add_device(device);
   }
 
   Json whole() {
-    // First, since it gathers the traits and the kernels.
+    // First, since it gathers the names, the traits and the kernels.
     const Json ops = Json::list(ops_, [&](const Op* op) { return op_data(*op); });
     const Summary& summary = report_.summary;
     EnumArray<Verdict, double> costs{};
@@ -164,6 +168,11 @@ class PageData {
   }
 
  private:
+  struct Row {
+    std::size_t place = 0;
+    std::string name;
+  };
+
   struct GpuModel {
     std::string name;
     std::size_t first_device;
@@ -230,8 +239,10 @@ class PageData {
     const Json kernels = Json::list(op.kernels, [&](const Kernel& kernel) { return kernel_data(kernel); });
     const auto bytes = op.bytes_per_call();
     const auto rate = op.flops_per_second();
+    Row& row = rows_[&op - report_.ops.data()];
+    row.name = name_of_op(op);
     return Json::list(
-        {op.id, printable(name_of_op(op)), traits_.place_of(traits_data(op)),
+        {op.id, printable(row.name), traits_.place_of(traits_data(op)),
          op.kind == OpKind::kernel ? op.launches() : op.calls, op.flops(), op.estimated_time_ns(),
          rate ? Json(std::round(*rate)) : Json(),
          bytes ? Json(std::round(op.flops_per_call().value_or(0) / *bytes * 1e3) / 1e3) : Json(), kernels,
@@ -245,8 +256,12 @@ class PageData {
       if (group.size() == 1) continue;
       std::vector<std::string> names;
       names.reserve(group.size());
-      for (const Op* op : group) names.push_back(name_of_op(*op));
-      const Json places = Json::list(group, [&](const Op* op) { return op_places_.at(op->id); });
+      Json places = Json::list();
+      for (const Op* op : group) {
+        const Row& row = rows_[op - report_.ops.data()];
+        names.push_back(row.name);
+        places.push(row.place);
+      }
       data.push(Json::list({printable(with_size_ranges(names)), places}));
     }
     return data;
@@ -297,6 +312,7 @@ class PageData {
 
   const Report& report_;
   Framework framework_;
+  std::vector<Row> rows_;       // in the report's order
   std::vector<const Op*> ops_;  // costliest first
   std::unordered_map<std::string_view, std::size_t> op_places_;
   std::vector<Hardware> hardware_;  // by device

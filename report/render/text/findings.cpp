@@ -23,7 +23,8 @@ std::string cost_text(const Finding& finding, Basis basis) {
   }
   if (finding.estimated_time_ns)
     parts.push_back(duration_text(static_cast<double>(*finding.estimated_time_ns)));
-  if (finding.flops_per_second) parts.back() += formatted(" at {}/s", flops_text(*finding.flops_per_second));
+  if (finding.estimated_time_ns && finding.flops_per_second)
+    parts.back() += formatted(" at {}/s", flops_text(*finding.flops_per_second));
   if (finding.calls > 0) parts.push_back(counted(finding.calls, "call"));
   return parts.empty() ? "cost not known" : join(parts, ", ");
 }

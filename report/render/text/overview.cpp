@@ -42,7 +42,8 @@ std::string run_text(const Report& report) {
       std::ranges::count_if(report.sources, [](auto& s) { return s.kind <= SourceKind::nsys; });
   if (processes > 1) figures.push_back(counted(processes, "process"));
   if (summary.calls > 0) figures.push_back(counted(summary.calls, "matrix call"));
-  if (summary.failed_calls > 0) figures.back() += formatted(" ({} failed)", summary.failed_calls);
+  if (summary.calls > 0 && summary.failed_calls > 0)
+    figures.back() += formatted(" ({} failed)", summary.failed_calls);
   if (summary.kernel_launches) figures.push_back(counted(*summary.kernel_launches, "kernel launch"));
   if (summary.kernel_time_ns)
     figures.push_back(duration_text(static_cast<double>(summary.estimated_kernel_time_ns())));
