@@ -47,7 +47,7 @@ std::string cleaned(std::string_view text, bool escape_controls) {
   result.reserve(text.size());
   while (true) {
     const auto* end = std::ranges::find_if(text, [](char byte) { return byte < ' ' || byte > '~'; });
-    result.append(text.data(), end - text.begin());
+    result.append(text, 0, end - text.begin());
     text = {end, text.end()};
     if (text.empty()) return result;
     const auto character = first_character(text);

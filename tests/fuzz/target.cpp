@@ -137,7 +137,9 @@ void read_recording(std::string_view bytes) {
   const std::size_t draw = std::hash<std::string_view>{}(bytes);
   const auto use = kUses[draw / 2 % kUses.size()];
   // Among other inputs, a report is analysed anew.
-  use(inputs.analysis && draw % 2 == 0 ? std::move(inputs).saved_report() : analyse(std::move(inputs.runs)));
+  const bool as_saved = inputs.analysis && draw % 2 == 0;
+  const Report report = as_saved ? std::move(inputs).saved_report() : analyse(std::move(inputs.runs));
+  use(report);
 }
 
 using Parser = void (*)(std::string_view);
