@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
@@ -119,6 +120,26 @@ def channels() -> Iterator[Case]:
         yield replace(convolution("depthwise", dtype, layout, 128, 128, 56), groups=128)
 
 
+def held_out() -> Iterator[Case]:
+    """Random layers, which the time model is scored on and never fitted to."""
+    draw = random.Random(0)
+    for _ in range(32):
+        m, n, k = (round(2 ** draw.uniform(3.5, 7.5)) * 64 for _ in range(3))
+        layout = draw.choice(("TN", "NN", "NT"))
+        for dtype, size in ELEMENT_BYTES.items():
+            aligned = Case("held-out", "gemm", dtype, layout if size > 1 else "TN", m=m, n=n, k=k)
+            yield aligned
+            if dtype in ("bf16", "tf32"):
+                name = draw.choice("mn" if layout == "NT" else "mk")
+                yield replace(aligned, **{name: getattr(aligned, name) - draw.choice(shortfalls(dtype))})
+    for _ in range(24):
+        side, window = draw.choice((10, 20, 40, 80)), draw.choice((1, 3, 3, 5))
+        c, k = (draw.choice((2, 3, 4, 6, 8)) * 1280 // side for _ in range(2))
+        layout, conv_pass = draw.choice(("NCHW", "NHWC")), draw.choice(("fwd", "dgrad", "wgrad"))
+        for dtype in ("fp16", "tf32", "fp32"):
+            yield replace(convolution("held-out", dtype, layout, c, k, side, window), conv_pass=conv_pass)
+
+
 def attention() -> Iterator[Case]:
     shapes = [(32, 12, 197, 64), (16, 12, 512, 64), (8, 16, 1024, 64), (2, 32, 2048, 128), (1, 8, 4096, 128)]
     for shape, dtype, passes, how in product(
@@ -147,7 +168,7 @@ def pointers() -> Iterator[Case]:
 def all_cases() -> list[Case]:
     """The kinds advance together, so a sweep that runs out of time has some of each. Pointers come last: a
     fault at a misaligned address would end the process."""
-    kinds = [list(kind()) for kind in (types, misaligned, layouts, channels, attention)]
+    kinds = [list(kind()) for kind in (types, misaligned, layouts, channels, held_out, attention)]
     places = {case: index / len(cases) for cases in kinds for index, case in enumerate(cases)}
     ordered = [*sorted(places, key=places.__getitem__), *pointers()]
     return [case for case in ordered if case.dtype != "fp64" or case.flops <= MOST_FP64_FLOPS]
