@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/text.hpp"
 #include "capture/host/job.hpp"
 #include "capture/host/loader.hpp"
 #include "capture/live/session.hpp"
@@ -36,6 +37,7 @@ using live::guarded;
 using live::Recorder;
 using live::Session;
 
+constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
 constexpr auto kTick = 1s, kCopyEvery = 10s, kFirstReport = 5s, kReportAtLeastEvery = 600s;
 
 struct Output {
@@ -157,6 +159,9 @@ void start_output(Recorder& recorder) {
   guarded([&] {
     next_exit = reinterpret_cast<void (*)(int)>(host::next_symbol("_exit"));
     watch_workers();
+    // Nsight Compute ends a program in which any other library is offered to the driver.
+    const bool under_ncu = !host::variable("NV_COMPUTE_PROFILER_PERFWORKS_DIR").empty();
+    if (under_ncu && contains(host::variable(kInjection), "libtcwatch")) host::unset_variable(kInjection);
     const host::Settings settings = host::read_settings();
     if (settings.trace == host::Trace::off) return;
     host::name_job({arguments, static_cast<std::size_t>(count)});
@@ -164,7 +169,7 @@ void start_output(Recorder& recorder) {
     const auto offer = [&](const char* name) {
       if (host::variable(name).empty()) host::set_variable(name, shim);
     };
-    if (settings.trace != host::Trace::calls) offer("CUDA_INJECTION64_PATH");
+    if (settings.trace != host::Trace::calls && !under_ncu) offer(kInjection);
     if (settings.nvtx) offer("NVTX_INJECTION64_PATH");
   });
 }

@@ -94,6 +94,10 @@ void set_variable(const char* name, const std::string& value) {
   Import<int(const char*, const char*, int)>(Scope{.global_first = true}, "setenv")(name, value.c_str(), 1);
 }
 
+void unset_variable(const char* name) {
+  Import<int(const char*)>(Scope{.global_first = true}, "unsetenv")(name);
+}
+
 std::vector<std::pair<std::string, std::string>> variables_that_bear_on_the_result() {
   std::vector<std::pair<std::string, std::string>> found;
   for (const char* name : kRecordedVariables) {

@@ -29,6 +29,7 @@ Settings read_settings();
 // Empty if it is not set.
 std::string_view variable(const char* name);
 void set_variable(const char* name, const std::string& value);
+void unset_variable(const char* name);
 
 // Those of a short list that are set. No other variable ever reaches a capture.
 std::vector<std::pair<std::string, std::string>> variables_that_bear_on_the_result();

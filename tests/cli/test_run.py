@@ -41,6 +41,15 @@ def test_a_command_that_cannot_start(command, code):
     assert tcwatch("run", "--", command, expect=code).stderr.count("tcwatch:") == 1
 
 
+@pytest.mark.parametrize(("injected", "left"), [(SHIM, ""), ("/other.so", "/other.so")])
+def test_under_nsight_compute_the_shim_is_not_offered_to_the_driver(injected, left):
+    env = {"NV_COMPUTE_PROFILER_PERFWORKS_DIR": "/opt/ncu", "CUDA_INJECTION64_PATH": injected}
+    for shell in ("sh", "bash"):
+        assert (
+            tcwatch("run", "--", shell, "-c", 'echo "$CUDA_INJECTION64_PATH"', env=env).stdout == f"{left}\n"
+        )
+
+
 def test_the_environment():
     env = {"LD_PRELOAD": f"libm.so.6 {SHIM}", "CUDA_INJECTION64_PATH": "/other.so", "TCWATCH_OUTPUT": "o"}
     script = 'echo "$LD_PRELOAD $CUDA_INJECTION64_PATH $TCWATCH_OUTPUT"'
