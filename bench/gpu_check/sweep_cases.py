@@ -65,7 +65,13 @@ def types() -> Iterator[Case]:
 
 
 def misaligned() -> Iterator[Case]:
-    shapes = [(4096, 4096, 4096), (3072, 2048, 768), (1024, 512, 4096)]
+    shapes = [
+        (4096, 4096, 4096),
+        (3072, 2048, 768),
+        (1024, 512, 4096),
+        (50304, 4096, 768),
+        (11008, 8192, 4096),
+    ]
     for (m, n, k), dtype, layout in product(shapes, ELEMENT_BYTES, ("TN", "NN", "NT")):
         aligned = Case("misaligned", "gemm", dtype, layout, m=m, n=n, k=k)
         if ELEMENT_BYTES[dtype] > 1:

@@ -8,7 +8,16 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from measurements import ASSUMED_GPUS, SHORTEST_NS, add_arguments, balanced, catalogue_id, groups, load
+from measurements import (
+    ASSUMED_GPUS,
+    HELD_OUT,
+    SHORTEST_NS,
+    add_arguments,
+    balanced,
+    catalogue_id,
+    groups,
+    load,
+)
 from model import FACTORS, FAMILIES, ROOT, Array, evaluate, family_of
 
 # In the order of report/timing/machine.hpp, each with its value in the absence of measurements.
@@ -34,6 +43,7 @@ CONSTANTS = {
     "throttling_ns": 1e6,
     "align2_bytes": 8,
     "align4_bytes": 16,
+    "align2_tn": 1.3,
     "fused_winograd": 1.5,
     "winograd_transforms": 1.5,
 }
@@ -147,7 +157,7 @@ def _improve(fit: Fit, rows: Array, settled: set[int]) -> None:
 def fit_to(rows: Array) -> Fit:
     """Convolutions come last and move only their own constants, so their larger errors do not spread."""
     fit = Fit(constants=np.array(list(CONSTANTS.values())))
-    rows = balanced(rows)
+    rows = balanced(rows[rows["source"] != HELD_OUT])
     names = [*CONSTANTS, *FACTORS]
     _improve(fit, rows[rows["op"] == "gemm"], set())
     settled = {i for i, name in enumerate(names) if not re.search("conv|grad", name)}
@@ -175,7 +185,8 @@ def table(fit: Fit, sweeps: list[Path]) -> str:
     lines = [
         "// Written by bench/timing/fit.py; do not edit. Fitted to public measurements by NVIDIA",
         "// (AIConfigurator), Georgia Tech and Microsoft (NeuSight), EleutherAI (cookbook) and Baidu",
-        "// Research (DeepBench), and to public PyTorch traces. docs/internals/time-model.md has more.",
+        "// Research (DeepBench), to public PyTorch traces, and to the sweeps in bench/timing/sweeps.",
+        "// docs/internals/time-model.md has more.",
         *(f"// Also fitted to {sweep.name}." for sweep in sweeps),
         "constexpr Constants kFittedConstants = {",
         *(f"  {line}" for line in constants),

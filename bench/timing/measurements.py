@@ -12,6 +12,8 @@ import numpy as np
 from model import CALL, CONV_SIZES, GEMM_SIZES, ROOT, TYPES, Array, family_of
 
 PUBLIC = ROOT.parent / "shared" / "measured"
+SWEEPS = ROOT / "bench" / "timing" / "sweeps"  # from scripts/gpu-check
+HELD_OUT = "held-out"  # the source of a sweep's random layers, which are scored and never fitted
 SHORTEST_NS = 20_000  # shorter calls are fitted, but not scored
 
 # Input type, output type and the input's size in bytes.
@@ -70,10 +72,12 @@ def _row(record: dict[str, str], source: str) -> tuple[object, ...]:
     alignment = math.gcd(16, *(element * length for length in contiguous))
     converts = layout == "NCHW" and not cuda_cores
     types = TYPES.index(input_type), TYPES.index(output_type)
-    call = (*size.values(), PASSES[record["conv_pass"]], *types, cuda_cores, tf32, alignment, converts)
+    route = cuda_cores, tf32, alignment, converts, layout.startswith("T"), layout.endswith("T")
+    call = (*size.values(), PASSES[record["conv_pass"]], *types, *route)
     slow = record["op"] == "gemm" and alignment < 16 and not cuda_cores and element < 8
     dtype, kind = "tf32" if tf32 else record["dtype"], "misaligned" if slow else record["op"]
     sweep = "" if record["timing"] == "kernel time" else record["origin"]
+    source = HELD_OUT if record["origin"].endswith(HELD_OUT) else source
     labels = source, record["gpu_id"], record["op"], dtype, layout, kind, sweep
     return call, float(record["time_us"]) * 1e3, 0, *labels
 
@@ -112,7 +116,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def load(sweeps: list[Path], public: Path) -> Array:
     if not public.is_dir():
         raise SystemExit(f"{public} is not a folder; name the public tables' folder with --public")
-    tables = [_read(path) for path in sorted(public.glob("*.csv.gz")) + sweeps]
+    kept = [path for folder in (public, SWEEPS) for path in sorted(folder.glob("*.csv.gz"))]
+    tables = [_read(path) for path in kept + sweeps]
     if not any(map(len, tables)):
         raise SystemExit("there are no measurements of a listed GPU")
     return np.concatenate(tables)

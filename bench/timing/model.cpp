@@ -13,7 +13,7 @@ namespace {
 struct Call {
   std::int64_t batch, m, n, k;
   std::int64_t conv_c, conv_h, conv_w, conv_k, conv_r, conv_s, pad_h, pad_w, stride_h, stride_w;
-  std::int64_t conv_pass, input, output, cuda_cores, tf32, alignment, converts_layout;
+  std::int64_t conv_pass, input, output, cuda_cores, tf32, alignment, converts_layout, trans_a, trans_b;
 };
 
 struct Trial {
@@ -22,7 +22,8 @@ struct Trial {
 };
 
 Shape shape_of(const Call& c) {
-  if (c.conv_c == 0) return GemmShape{.m = c.m, .n = c.n, .k = c.k, .batch = c.batch};
+  const auto transpose = [](std::int64_t set) { return set != 0 ? Transpose::transpose : Transpose::none; };
+  if (c.conv_c == 0) return GemmShape{c.m, c.n, c.k, c.batch, transpose(c.trans_a), transpose(c.trans_b)};
   return ConvShape{.n = c.batch,
                    .c = c.conv_c,
                    .k = c.conv_k,

@@ -18,7 +18,17 @@ _library = ctypes.CDLL(str(LIBRARY))
 
 GEMM_SIZES = ["batch", "m", "n", "k"]
 CONV_SIZES = [*(f"conv_{size}" for size in "chwkrs"), "pad_h", "pad_w", "stride_h", "stride_w"]
-ROUTE = ["conv_pass", "input", "output", "cuda_cores", "tf32", "alignment", "converts_layout"]
+ROUTE = [
+    "conv_pass",
+    "input",
+    "output",
+    "cuda_cores",
+    "tf32",
+    "alignment",
+    "converts_layout",
+    "trans_a",
+    "trans_b",
+]
 CALL = np.dtype([(name, np.int64) for name in GEMM_SIZES + CONV_SIZES + ROUTE])
 
 

@@ -21,7 +21,9 @@ constexpr double kTransposeCost = 1.3;      // of a byte, in copied bytes
 constexpr double kDepthwiseMemoryCost = 2;  // likewise
 constexpr double kDepthwiseMathCost = 4;    // of a multiply-add, in those of a GEMM
 constexpr double kAttentionMathCost = 1.35;
-constexpr double kProductsForFp32Attention = 3;
+
+// In TF32 products. PyTorch's kernel makes three of each, and on an H100 takes twice as long as they should.
+constexpr double kProductsForFp32Attention = 6;
 
 double real(std::int64_t size) {
   return static_cast<double>(size);
@@ -158,7 +160,9 @@ class Pricing {
     const bool tensor = units_ != Units::cuda_cores;
     const Factor route = tensor ? Factor::tensor_conv : Factor::cuda_conv;
     double math = implicit_gemm(s, pass);
-    const bool winograd = !tensor && suits_winograd(s);
+    // cuDNN's heuristics seldom choose it on Hopper.
+    const bool winograd =
+        !tensor && suits_winograd(s) && family_of(machine_.hardware.capability) != Family::hopper;
     if (winograd && pass != Pass::backward_filter) math = std::min(math, fused_winograd(s));
     Cost cost = kernel(math, read, written, route);
     cost.launch *= multiplier_.constants.conv_launches;

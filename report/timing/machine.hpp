@@ -44,6 +44,7 @@ struct Constants {
   double throttling_ns;        // the length of a kernel at which half of the drop in clocks has set in
   double align2_bytes;         // loaded by an SM in a cycle, two at a time
   double align4_bytes;         // four or eight at a time
+  double align2_tn;            // the cost of a two-byte load in the TN layout, whose tiles are smaller
   double fused_winograd;       // the cost of its products, relative to a GEMM's
   double winograd_transforms;  // the cost of a byte that they move, in copied bytes
 };

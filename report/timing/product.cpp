@@ -10,7 +10,6 @@ namespace {
 
 // Not fitted, as the measurements have none of these routes. docs/internals/time-model.md has the reasons.
 constexpr double kOlderKernelFlopsPerCycle = 2500;  // FP16 on one SM, by Ampere's instruction
-constexpr double kOlderKernelLoads = 0.75;          // on Hopper and Blackwell, for each cycle
 constexpr double kNarrowOnCudaCores = 0.8;          // of the FP32 rate; such kernels widen each element
 constexpr double kNarrowOnTensorCores = 0.88;       // 8 bits or fewer, relative to FP16's share of its peak
 constexpr double kFp64Efficiency = 0.9;
@@ -57,6 +56,16 @@ Peak peak_of(DataType type, Units units, const gpus::Gpu& gpu) {
           Factor::unmeasured};
 }
 
+// Tensor Cores multiply FP64 no faster than CUDA cores do FP32, so small tiles and a short k cost as little.
+bool at_cuda_core_rates(const Problem& problem, Units units) {
+  return units == Units::cuda_cores || (units != Units::emulated && is_double_precision(problem.input));
+}
+
+bool is_tn(const Shape& shape) {
+  const auto* s = std::get_if<GemmShape>(&shape);
+  return s != nullptr && s->trans_a == Transpose::transpose && s->trans_b == Transpose::none;
+}
+
 // The load is FLOP/s for Tensor Cores, and cycles for CUDA cores.
 double throttling(bool tensor, const UnitConstants& unit, const Machine& machine) {
   const gpus::Gpu& gpu = *machine.hardware.gpu;
@@ -83,7 +92,7 @@ double peak_flops(DataType type, Units units, const gpus::Gpu& gpu) {
 }
 
 Multiplier::Multiplier(const Problem& problem, Units units, const Machine& machine)
-    : constants(units == Units::cuda_cores ? machine.constants.cuda : machine.constants.tensor),
+    : constants(at_cuda_core_rates(problem, units) ? machine.constants.cuda : machine.constants.tensor),
       sm_count_(machine.hardware.gpu->sm_count),
       prologue_(constants.prologue * problem.output_bytes() / element_bytes(problem.input)),
       throttling_ns_(machine.constants.throttling_ns) {
@@ -100,10 +109,11 @@ Multiplier::Multiplier(const Problem& problem, Units units, const Machine& machi
     share *= machine.speed(tensor ? Factor::tensor_conv : Factor::cuda_conv);
   }
 
-  // Only kernels of earlier generations take misaligned data, and they cannot use the newest instructions.
+  // Only kernels of earlier generations take misaligned or complex data, and they cannot use the newest
+  // instructions.
   const bool misaligned = tensor && problem.alignment < kFullAlignment && bytes < 8;
-  const bool older =
-      tensor && (misaligned || problem.older_kernel) && family_of(gpu.capability) == Family::hopper;
+  const bool older = tensor && (misaligned || problem.input == DataType::complex64 || problem.older_kernel) &&
+                     family_of(gpu.capability) == Family::hopper;
   if (older) {
     peak.flops = std::min(peak.flops, cycles * kOlderKernelFlopsPerCycle * 2 / bytes);
     route = Factor::unmeasured;
@@ -114,8 +124,8 @@ Multiplier::Multiplier(const Problem& problem, Units units, const Machine& machi
     const double each_cycle = route == Factor::align4
                                   ? machine.constants.align4_bytes
                                   : machine.constants.align2_bytes * std::max(problem.alignment, 1) / 2;
-    load_ns_ = 1e9 * bytes * sm_count_ /
-               (cycles * each_cycle * machine.speed(route) * (older ? kOlderKernelLoads : 1));
+    load_ns_ = 1e9 * bytes * sm_count_ / (cycles * each_cycle * machine.speed(route));
+    if (route == Factor::align2 && is_tn(problem.shape)) load_ns_ *= machine.constants.align2_tn;
   }
   const double at_peak_ns = 1e9 * flops_of_multiply_add(problem.input) * sm_count_ / peak.flops;
   multiply_add_ns_ = at_peak_ns / share;
@@ -132,17 +142,21 @@ double Multiplier::multiply_add_ns(double multiply_adds) const {
 double Multiplier::time(const Product& p) const {
   const double each_ns = multiply_add_ns(p.batch * p.m * p.n * p.k);
   const auto [shorter, longer] = std::minmax(p.m, p.n);
-  const double wasted = constants.last_wave / (p.splits_k ? 1 + p.k / constants.split_k : 1);
+  // A matrix-vector product has kernels of its own, whatever its type.
+  const double narrowest = p.narrowest_tile == 1 ? 1 : std::max(p.narrowest_tile, narrowest_tile_);
   double best = std::numeric_limits<double>::infinity();
   for (const Tile& tile : kTiles) {
-    if (tile.shorter < std::max(p.narrowest_tile, narrowest_tile_)) break;
+    if (tile.shorter < narrowest) break;
     const double waves =
         p.batch * std::ceil(longer / tile.longer) * std::ceil(shorter / tile.shorter) / sm_count_;
     const double extra_loads = tile.loads_for_each_multiply_add() - kTiles[0].loads_for_each_multiply_add();
     const double math = tile.longer * tile.shorter * each_ns * (1 + constants.small_tile * extra_loads);
     const double loads = (tile.longer + tile.shorter) * load_ns_;
-    best = std::min(best,
-                    (waves + (std::ceil(waves) - waves) * wasted) * std::sqrt(math * math + loads * loads));
+    const double each_k = std::sqrt(math * math + loads * loads);
+    // Splitting k pays by how long a tile takes, and misaligned loads make that longer.
+    const double wasted =
+        constants.last_wave / (p.splits_k ? 1 + p.k * each_k / math / constants.split_k : 1);
+    best = std::min(best, (waves + (std::ceil(waves) - waves) * wasted) * each_k);
   }
   return best * (p.k + prologue_);
 }
