@@ -10,6 +10,9 @@ namespace tcwatch::rules {
 namespace {
 
 struct AttentionMathBackend final : Rule {
+  // Its softmax also guards against rows that are wholly masked. Measured on an H100; a mask adds more.
+  static constexpr double kPassesOverScores = 4.5;
+
   constexpr AttentionMathBackend() : Rule(Effect::reroutes, Topic::build) {}
 
   bool applies(const Facts& f) const override {
@@ -23,7 +26,7 @@ struct AttentionMathBackend final : Rule {
 
   std::vector<Fault> faults(const Facts& /*f*/) const override { return one_fault(); }
 
-  void add_to_route(Route& route, const Facts& f) const override { add_softmax(route, f); }
+  void add_to_route(Route& route, const Facts& f) const override { add_softmax(route, f, kPassesOverScores); }
 
   std::optional<Route> fixed(Route /*route*/, const Facts& f, const Fault& /*fault*/) const override {
     return fused(f, fused_type(given_type(f), f));
@@ -53,7 +56,9 @@ struct AttentionMathBackend final : Rule {
   static DataType given_type(const Facts& f) {
     if (f.op.math_attention && f.op.math_attention->dtype != DataType::unknown)
       return f.op.math_attention->dtype;
-    return f.context.mostly_half_precision ? half_type(f) : f.seen.input;
+    // In a region, the widened products may be most of the work.
+    return f.context.mostly_half_precision || f.op.has(Cause::fp32_in_mixed_run) ? half_type(f)
+                                                                                 : f.seen.input;
   }
 
   static std::int64_t head_size(const Facts& f) {

@@ -26,6 +26,8 @@ for layer in model.modules():
 )";
 
 struct UnfusedAttention final : Rule {
+  static constexpr double kLeastGain = 1.1;
+
   constexpr UnfusedAttention() : Rule(Effect::reroutes, Topic::build) {}
 
   bool applies(const Facts& f) const override {
@@ -49,9 +51,17 @@ struct UnfusedAttention final : Rule {
 
   void add_to_route(Route& route, const Facts& f) const override { add_softmax(route, f); }
 
+  // In FP32 the fused kernel can be the slower. The products then stay, and their other fixes count.
   std::optional<Route> fixed(Route route, const Facts& f, const Fault& /*fault*/) const override {
-    return fused(f,
-                 fused_type(is_half_precision(route.problem.input) ? route.problem.input : f.seen.input, f));
+    const DataType type =
+        fused_type(is_half_precision(route.problem.input) ? route.problem.input : f.seen.input, f);
+    auto after = fused(f, type);
+    const auto before = route_of(f);
+    const auto old_time = before ? time_of(*before, f.hardware) : std::nullopt;
+    const auto new_time = after ? time_of(*after, f.hardware) : std::nullopt;
+    const bool loses =
+        type == DataType::fp32 && old_time && new_time && old_time->typical < kLeastGain * new_time->typical;
+    return loses ? route : after;
   }
 
   Advice advise(const Situation& s) const override {

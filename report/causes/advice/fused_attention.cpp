@@ -21,13 +21,13 @@ std::optional<AttentionShape> attention_of(const Facts& f) {
 
 }  // namespace
 
-void add_softmax(Route& route, const Facts& f) {
+void add_softmax(Route& route, const Facts& f, double forward_passes) {
   const auto s = attention_of(f);
   if (!s) return;
   const double scores =
       static_cast<double>(s->batch) * static_cast<double>(s->seq_q) * static_cast<double>(s->seq_kv);
-  // Forward, two passes read and write the scores for two products. Backward, about three do for four.
-  route.other_bytes += scores * element_bytes(f.seen.input) * (is_backward(f.op) ? 1.5 : 2);
+  // A pass reads and writes the scores. Forward, two products share them. Backward, four share about three.
+  route.other_bytes += scores * element_bytes(f.seen.input) * (is_backward(f.op) ? 1.5 : forward_passes);
 }
 
 std::optional<Route> fused(const Facts& f, DataType type) {

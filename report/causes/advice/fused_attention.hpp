@@ -8,8 +8,8 @@ namespace tcwatch::rules {
 inline constexpr const char* kFusedAttentionRisk =
     "Fused kernels round differently, and their gradients may not be deterministic.";
 
-// Adds a product's half of the softmax and of the scaling or masking beside it.
-void add_softmax(Route& route, const Facts& f);
+// Adds a product's half of the softmax and of the scaling or masking beside it, which are two passes.
+void add_softmax(Route& route, const Facts& f, double forward_passes = 2);
 
 // A product's part of the fused kernel that takes its place. Empty without sizes.
 std::optional<Route> fused(const Facts& f, DataType type);

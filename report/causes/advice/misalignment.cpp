@@ -19,10 +19,16 @@ bool is_row_count_of_forward(const Misalignment& number, const Facts& f) {
          !f.context.layer_widths.contains(number.value);
 }
 
+// Its k counts the rows, and its m and n are the layer's widths.
+bool is_weight_gradient(const Facts& f) {
+  return f.op.phase == Phase::backward && f.gemm()->trans_a == Transpose::none &&
+         f.gemm()->trans_b == Transpose::transpose;
+}
+
 // A layer's width is fixed. Sequence lengths, row counts and strides change from batch to batch.
 bool follows_data(const Misalignment& number, const Facts& f) {
   return number.cause == Cause::unaligned_leading_dimension || number.name == "positions" ||
-         (f.gemm() != nullptr && (f.gemm()->batch > 1 || number.name == "n"));
+         (f.gemm() != nullptr && (f.gemm()->batch > 1 || (number.name == "n" && !is_weight_gradient(f))));
 }
 
 }  // namespace
