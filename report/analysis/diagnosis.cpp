@@ -15,7 +15,8 @@ constexpr double kMatrixHeavy = 0.1;
 constexpr double kTooMuchUnknown = 0.25;
 constexpr double kSmallSpeedup = 1.1;
 constexpr double kMostlyIdle = 0.5;
-constexpr double kWorthExplaining = 0.2;  // of the job's time
+constexpr double kWorthExplaining = 0.2;     // of the job's time
+constexpr double kNotableTransposes = 0.05;  // likewise
 
 struct Conclusion {
   Diagnosis diagnosis;
@@ -163,9 +164,11 @@ Conclusion conclude(const Report& report, const MatrixWeight& weight) {
                                           portion(summary, verdict), name_of(verdict))};
   }
   if (any_op(report, Verdict::tensor_core)) {
+    const std::string transposes = loose_transposes(report);
     return {Diagnosis::healthy,
-            formatted("{} {} on Tensor Cores, and nothing is worth changing.",
-                      portion(summary, Verdict::tensor_core), ran(report, Verdict::tensor_core))};
+            formatted("{} {} on Tensor Cores, {}.", portion(summary, Verdict::tensor_core),
+                      ran(report, Verdict::tensor_core),
+                      transposes.empty() ? "and nothing is worth changing" : "but " + transposes)};
   }
   return {Diagnosis::healthy, lacks_tensor_cores(report)
                                   ? "This GPU has no Tensor Cores, so nothing missed them."
@@ -187,6 +190,17 @@ MatrixWeight matrix_weight(const Report& report) {
   }
   if (report.summary.basis != Basis::time || all <= 0) return {std::nullopt, any};
   return {matrix / all, matrix / all >= kMatrixHeavy};
+}
+
+std::string loose_transposes(const Report& report) {
+  Nanoseconds time = 0;
+  for (const Op& op : report.ops)
+    time += op.verdict() == Verdict::non_matrix && !op.trial ? conversion_time(op) : 0;
+  const double share =
+      time > 0 ? static_cast<double>(time) / static_cast<double>(report.summary.job_time_ns()) : 0;
+  if (share < kNotableTransposes) return "";
+  return formatted("{} of GPU time is transposes between NCHW and NHWC, which channels_last avoids",
+                   percent_text(share));
 }
 
 void diagnose(Report& report, const MatrixWeight& weight, const JobTime& job) {

@@ -14,6 +14,10 @@ struct MatrixWeight {
 
 MatrixWeight matrix_weight(const Report& report);
 
+// A kernel table does not tie cuDNN's transposes to a convolution, so no finding holds them. This says what
+// they take, as a clause. Empty if that is little.
+std::string loose_transposes(const Report& report);
+
 // Sets the diagnosis, the speed-up and the headline of a report that has its totals and findings.
 void diagnose(Report& report, const MatrixWeight& weight, const JobTime& job);
 

@@ -58,6 +58,7 @@ void predict_times(Report& report, const RunFacts& facts) {
 }
 
 double time_of(const Op& op) {
+  if (op.trial) return 0;
   const auto measured = op.estimated_time_ns();
   return measured ? static_cast<double>(*measured) : op.predicted_time_ns.value_or(Range{}).typical;
 }

@@ -24,7 +24,7 @@ Summary totals_of(const Run& run) {
     accumulate(summary.kernel_time_ns, time);
     accumulate(summary.outside_calls_ns, std::optional(op.kind == OpKind::kernel ? *time : 0));
     summary.time_ns[op.verdict()] += *time;
-    summary.estimated_time_ns[op.verdict()] += *op.estimated_time_ns();
+    summary.add_estimate(op);
   }
   // A dry run always watches launches, though cuBLAS and cuDNN make none there.
   if (std::ranges::find(run.sources, SourceKind::dry_run, &Source::kind) != run.sources.end()) {

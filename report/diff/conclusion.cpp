@@ -47,7 +47,7 @@ double sized_flops(const std::vector<Match>& matches, Ops Match::* side) {
 std::string lack_of_time(const Report& report, std::string_view which) {
   const Summary& summary = report.summary;
   if (report.predicted()) return "a dry run measures no time";
-  if (summary.kernel_time_ns.value_or(0) <= 0) return formatted("the {} run has no kernel times", which);
+  if (summary.job_time_ns() <= 0) return formatted("the {} run has no kernel times", which);
   const bool untimed = static_cast<double>(report.lost_launches()) >
                        kMostUntimed * static_cast<double>(summary.kernel_launches.value_or(0));
   if (untimed || report.misses_work()) {
@@ -57,8 +57,8 @@ std::string lack_of_time(const Report& report, std::string_view which) {
 }
 
 void conclude_from_time(Comparison& c, const WorkComparison& work) {
-  const auto before = static_cast<double>(c.before->summary.estimated_kernel_time_ns());
-  const auto after = static_cast<double>(c.after->summary.estimated_kernel_time_ns());
+  const auto before = static_cast<double>(c.before->summary.job_time_ns());
+  const auto after = static_cast<double>(c.after->summary.job_time_ns());
   const std::string times =
       formatted("{} of kernel time before, {} after", duration_text(before), duration_text(after));
   const double speedup = before / after;

@@ -28,6 +28,7 @@ Ops Workload::ops_of(const Finding& finding) const {
 }
 
 double Workload::weight(const Op& op) const {
+  if (op.trial) return 0;
   return counts_calls_ ? static_cast<double>(op.runs()) : cost_of(op, report_->summary.basis);
 }
 

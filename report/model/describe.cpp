@@ -111,6 +111,13 @@ std::string sampling_note(const Report& report) {
       lost == 0 ? "" : formatted(", and none of the operations behind {}", counted(lost, "launch")));
 }
 
+std::string trials_note(const Summary& summary) {
+  const auto trials = static_cast<double>(summary.estimated_kernel_time_ns() - summary.job_time_ns());
+  if (trials <= 0) return "";
+  return formatted("Autotuning trials took {} of the GPU time, and count in no share or speed-up.",
+                   duration_text(trials));
+}
+
 std::string describe(const CallSite& site) {
   std::vector<std::string> parts;
   if (!site.file.empty())
@@ -131,7 +138,7 @@ std::string gain_text(const Report& report, const Finding& finding) {
   const Summary& summary = report.summary;
   const bool measured = summary.basis == Basis::time;
   const double whole = !measured ? summary.predicted_time_ns.value_or(Range{}).typical
-                                 : static_cast<double>(summary.estimated_kernel_time_ns());
+                                 : static_cast<double>(summary.job_time_ns());
   const Range& saving = *finding.estimated_saving_ns;
   const std::string share = saving.typical > 0 && saving.typical <= whole
                                 ? formatted("{} of {}, ", percent_text(saving.typical / whole),
@@ -158,7 +165,11 @@ std::string layers_text(const std::vector<std::string>& layers, std::size_t most
 }
 
 std::string speedup_text(const Range& speedup) {
-  const int digits = speedup.typical < 1.01 ? 3 : speedup.typical < 1.2 ? 2 : speedup.typical < 10 ? 1 : 0;
+  int digits = speedup.typical < 1.01 ? 3 : speedup.typical < 1.2 ? 2 : speedup.typical < 10 ? 1 : 0;
+  // "1.4 to 1.4" would read as certain.
+  if (formatted("{:.{}f}", speedup.low, digits) == formatted("{:.{}f}", speedup.high, digits) &&
+      speedup.low < speedup.high)
+    ++digits;
   return formatted("{1:.{0}f}x ({2:.{0}f} to {3:.{0}f})", digits, speedup.typical, speedup.low, speedup.high);
 }
 

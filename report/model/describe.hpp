@@ -23,6 +23,9 @@ std::string describe(const Op& op, Framework framework, std::string_view kernel_
 // Says how much of a sampled run was timed. Empty if all of it was, or none.
 std::string sampling_note(const Report& report);
 
+// Says how much time autotuners took. Empty if none.
+std::string trials_note(const Summary& summary);
+
 // What a narrower type would add, in one sentence. Empty if nothing.
 std::string headroom_note(const Summary& summary);
 

@@ -5,8 +5,15 @@
 
 namespace tcwatch {
 
+void Summary::add_estimate(const Op& op) {
+  const Nanoseconds time = op.estimated_time_ns().value_or(0);
+  estimated_time_ns[op.verdict()] += time;
+  if (op.trial) trial_time_ns[op.verdict()] += time;
+}
+
 double Summary::cost(Verdict verdict) const {
-  return basis == Basis::time ? static_cast<double>(estimated_time_ns[verdict]) : flops[verdict];
+  return basis == Basis::time ? static_cast<double>(estimated_time_ns[verdict] - trial_time_ns[verdict])
+                              : flops[verdict];
 }
 
 double Summary::matrix_cost() const {
@@ -19,6 +26,10 @@ double Summary::matrix_cost() const {
 
 Nanoseconds Summary::estimated_kernel_time_ns() const {
   return std::reduce(estimated_time_ns.begin(), estimated_time_ns.end());
+}
+
+Nanoseconds Summary::job_time_ns() const {
+  return estimated_kernel_time_ns() - std::reduce(trial_time_ns.begin(), trial_time_ns.end());
 }
 
 bool tells_of_missing_work(const Warning& warning) {

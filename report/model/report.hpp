@@ -87,16 +87,20 @@ struct Summary {
   std::optional<Nanoseconds> kernel_time_ns;
   EnumArray<Verdict, Nanoseconds> time_ns{};  // adds up to kernel_time_ns, and means nothing without it
   EnumArray<Verdict, Nanoseconds> estimated_time_ns{};  // likewise, with the untimed launches
+  EnumArray<Verdict, Nanoseconds> trial_time_ns{};      // the part of that which autotuners took
   EnumArray<Verdict, double> flops{};
   std::optional<Nanoseconds> outside_calls_ns;
   std::optional<Range> predicted_time_ns;  // of the matrix work that has a prediction
   std::optional<Speedup> speedup;
   std::vector<Headroom> headroom;
 
-  // On the summary's basis. Matrix work is everything but `non_matrix`.
+  void add_estimate(const Op& op);
+
+  // On the summary's basis, without trials. Matrix work is everything but `non_matrix`.
   double cost(Verdict verdict) const;
   double matrix_cost() const;
   Nanoseconds estimated_kernel_time_ns() const;
+  Nanoseconds job_time_ns() const;  // without trials
 };
 
 // Goes up when a release learns to make findings that the one before could not.

@@ -122,6 +122,18 @@ TEST_CASE("autotuning trials raise no alarm") {
   CHECK(Job("a100", {loser.times(50), winner}).report().findings.size() == 1);
 }
 
+TEST_CASE("an odd size of a weight's gradient is the layer's, and not the batch's") {
+  const Call gradient = gemm(bf16, 768, 50257, 8192, "NT").backward().ran(kAlign1, 4000);
+  CHECK(only_finding(Job("h100", {gradient}).under(Framework::pytorch).report()).action ==
+        "padding the size 50257");
+}
+
+TEST_CASE("a GPU that only a counter log describes is not counted again") {
+  Job job("h100", {big(bf16)});
+  job.devices.push_back({.name = job.devices[0].name, .capability = 90, .uuid = "GPU-aa"});
+  CHECK(contains(text_report(job.report()), "Recorded on NVIDIA H100"));
+}
+
 TEST_CASE("ranks merge, and one that differs is pointed out") {
   std::vector<Run> ranks;
   for (int rank = 3; rank >= 0; --rank) {

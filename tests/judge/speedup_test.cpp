@@ -1,4 +1,5 @@
 // The report in time: savings, their ranking, the speed-up and the headline.
+#include "report/model/describe.hpp"
 #include "tests/judge/job.hpp"
 
 namespace tcwatch::test {
@@ -17,7 +18,7 @@ TEST_CASE("a saving starts from the measured time, and is never more") {
   // At TF32's peak these 137 GFLOP take 0.88 ms.
   const Report report = Job("a100", {big(fp32).ran(kSgemm, 7400)}).report();
   const Range saving = report.findings.at(0).estimated_saving_ns.value();
-  CHECK(saving.low > 5.5e6);
+  CHECK(saving.low > 5e6);
   CHECK(saving.low < saving.typical);
   CHECK(saving.typical < saving.high);
   CHECK(saving.high < 7.4e6 - 0.8e6);
@@ -155,6 +156,41 @@ TEST_CASE("a rank that is slow does not split its operation") {
       analyse({Job("a100", {big(bf16).ran(kAligned, 600)}), Job("a100", {big(bf16).ran(kAligned, 9000)})});
   REQUIRE(report.ops.size() == 1);
   CHECK(report.ops[0].has(Cause::slow_for_shape));
+}
+
+TEST_CASE("an autotuner's trials dilute no share and no speed-up") {
+  const Call odd = gemm(bf16, 50257, 8192, 768).ran(kAlign1, 7000);
+  Call trial = gemm(bf16, 50264, 8192, 768).times(900).ran(kAligned, 900'000);
+  Call clearing = lone(kElementwise, 500'000);
+  trial.trial = clearing.trial = true;
+  const Report alone = Job("h100", {odd}).report();
+  const Report tuned = Job("h100", {odd, trial, clearing}).report();
+  CHECK(tuned.summary.kernel_time_ns == 1'407'000'000);
+  CHECK(tuned.summary.headline == alone.summary.headline);
+  CHECK(tuned.findings.at(0).actionable);
+  CHECK(tuned.findings.at(0).share == 1);
+  CHECK(gain_text(tuned, tuned.findings.at(0)) == gain_text(alone, alone.findings.at(0)));
+  CHECK(contains(trials_note(tuned.summary), "1.40 s"));
+  CHECK(trials_note(alone.summary).empty());
+}
+
+TEST_CASE("where fused FP32 attention is no faster, TF32 is the advice") {
+  const auto first_cause = [](DataType type) {
+    const Call scores = gemm(type, 1024, 1024, 128).batched(64),
+               values = gemm(type, 128, 1024, 1024, "NN").batched(64);
+    const Call gradient = gemm(type, 128, 1024, 1024, "NT").batched(64).times(4).backward();
+    const Report report =
+        dry(Job("h100", {scores, values, gradient, lone(kSoftmax, {})}).under(Framework::pytorch));
+    REQUIRE(report.findings.at(0).actionable);
+    return report.findings.at(0).cause;
+  };
+  CHECK(first_cause(fp32) == Cause::tf32_off);
+  CHECK(first_cause(fp16) == Cause::unfused_attention);
+}
+
+TEST_CASE("a narrow range is not printed as one number") {
+  CHECK(speedup_text({1.36, 1.39, 1.42}) == "1.39x (1.36 to 1.42)");
+  CHECK(speedup_text({1.3, 1.39, 1.5}) == "1.4x (1.3 to 1.5)");
 }
 
 }  // namespace

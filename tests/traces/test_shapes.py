@@ -1,7 +1,7 @@
 """From an operator's recorded arguments to the problem that the library saw."""
 
 import pytest
-from support.harness import report_of
+from support.harness import report_of, tcwatch
 from traces.builder import A100, FILL, HALF, HGEMM, SGEMM, Trace, tensor
 
 FPROP = (
@@ -171,6 +171,24 @@ def test_what_an_autotuner_runs_is_a_trial(category, name, is_trial, tmp_path):
     assert sum(report["summary"]["flops"].values()) == 2 * 1024 * 512 * 256 * (1 if is_trial else 2)
     assert [op["trial"] for op in report["ops"] if op["kind"] == "kernel"] == [is_trial]
     assert [op["trial"] for op in report["ops"] if op["by_inductor"]] == [False]
+
+
+def test_trials_neither_hide_a_miss_from_the_check_nor_slow_a_run_in_a_diff(tmp_path):
+    def record(name, trials):
+        trace = Trace(A100)
+        with trace.span("cpu_op", "_recursive_joint_graph_passes (dynamo_timed)"):
+            for _ in range(trials):
+                trace.call(
+                    "aten::mm", tensor([64, 512], dtype=HALF), tensor([512, 256], dtype=HALF), kernels=[HGEMM]
+                )
+        return trace.mm(4096).write(tmp_path / name)
+
+    plain, tuned = record("plain.json", 0), record("tuned.json", 500)
+    assert "100%" in tcwatch("check", tuned, "--max-missed", "5", expect=1).stdout
+    assert tcwatch("diff", plain, tuned).stdout.startswith("Same work in the same time")
+    saved = tmp_path / "report.json"
+    tcwatch("report", tuned, "--format", "json", "-o", saved)
+    assert "Autotuning trials took 50.0 ms" in tcwatch("report", saved).stdout
 
 
 def test_storage_is_not_guessed_without_strides(tmp_path):

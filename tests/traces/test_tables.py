@@ -246,3 +246,13 @@ def test_check_and_diff(tmp_path):
 def test_what_is_not_read_is_named(tmp_path, name, content, told):
     (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content))
     assert re.search(told, tcwatch("report", tmp_path / name, expect=2).stderr)
+
+
+@pytest.mark.parametrize(("microseconds", "named"), [(20_000, True), (1_000, False)])
+def test_transposes_beside_convolutions_are_not_called_fine(read, microseconds, named):
+    conv = "sm80_xmma_fprop_implicit_gemm_f16f16_f16f32_f32_nhwckrsc_nhwc_tilesize128x128x32_tensor16x8x16_kernel"
+    transpose = "void cudnn::engines_precompiled::nchwToNhwcKernel<__half, __half, float>(int)"
+    report = read(nsys_table([Row(conv, 80_000, 100), Row(transpose, microseconds, 200)]))
+    assert ("20% of GPU time is transposes" in report["summary"]["headline"]) == named
+    assert ("nothing is worth changing" in report["summary"]["headline"]) != named
+    assert [step["answer"] for step in report["triage"] if "shapes" in step["question"]] == [not named]

@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/analysis/diagnosis.hpp"
 #include "report/causes/rule.hpp"
 
 namespace tcwatch {
@@ -62,7 +63,7 @@ std::optional<double> matrix_share(const Report& report, Predicate counts) {
   double part = 0;
   double whole = 0;
   for (const Op& op : report.ops) {
-    if (!op.is_matrix_work() || op.verdict() == Verdict::not_applicable) continue;
+    if (!op.is_matrix_work() || op.verdict() == Verdict::not_applicable || op.trial) continue;
     const double cost = cost_of(op, report.summary.basis);
     whole += cost;
     if (counts(op)) part += cost;
@@ -100,6 +101,10 @@ TriageStep answer(const Question& question, const Report& report) {
     step.detail =
         formatted("Not for {} of the work that Tensor Cores could serve, but no fix is worth it yet.",
                   percent_text(*held));
+  } else if (const std::string transposes = question.topic == Topic::shapes ? loose_transposes(report) : "";
+             !transposes.empty()) {
+    step.answer = false;
+    step.detail = transposes + '.';
   } else if (const auto cleared = matrix_share(report, question.cleared); !cleared) {
     step.detail = report.ops.empty() ? "A counter log does not show this."
                                      : "No work was seen that Tensor Cores could serve.";
@@ -123,13 +128,13 @@ double communication_time(const Report& report) {
 TriageStep matrix_heavy(const Report& report) {
   TriageStep step{.question = "Is the job matrix-heavy?"};
   const Summary& summary = report.summary;
-  if (summary.kernel_time_ns.value_or(0) <= 0) {
+  if (summary.job_time_ns() <= 0) {
     step.detail = "That takes kernel times: record the job on a GPU with `tcwatch run -- COMMAND`.";
     return step;
   }
   const auto share = [&](Verdict verdict) {
-    return static_cast<double>(summary.estimated_time_ns[verdict]) /
-           static_cast<double>(summary.estimated_kernel_time_ns());
+    return static_cast<double>(summary.estimated_time_ns[verdict] - summary.trial_time_ns[verdict]) /
+           static_cast<double>(summary.job_time_ns());
   };
   const double matrix = share(Verdict::tensor_core) + share(Verdict::degraded) + share(Verdict::missed);
   step.detail = formatted("{} of kernel time is work that Tensor Cores could serve",
@@ -137,7 +142,7 @@ TriageStep matrix_heavy(const Report& report) {
   const std::pair<double, std::string_view> rest[] = {
       {share(Verdict::not_applicable), "is matrix work that suits CUDA cores"},
       {share(Verdict::unknown), "could not be judged"},
-      {communication_time(report) / static_cast<double>(summary.estimated_kernel_time_ns()),
+      {communication_time(report) / static_cast<double>(summary.job_time_ns()),
        "is communication, which is left aside"},
   };
   for (const auto& [part, meaning] : rest) {

@@ -22,7 +22,7 @@ Section totals(const Comparison& c) {
   std::vector<Difference> rows{
       {"diagnosis", std::string(name_of(before.diagnosis)), std::string(name_of(after.diagnosis))}};
   const auto time = [](const Summary& summary) {
-    return summary.kernel_time_ns ? duration_text(static_cast<double>(summary.estimated_kernel_time_ns()))
+    return summary.kernel_time_ns ? duration_text(static_cast<double>(summary.job_time_ns()))
                                   : "not measured";
   };
   if (before.kernel_time_ns || after.kernel_time_ns)

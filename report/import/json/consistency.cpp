@@ -65,9 +65,9 @@ void derive_from_ops(Finding& finding, const Summary& summary, const OpsById& op
 
 // The first release wrote none.
 void derive_estimates(Report& report) {
-  report.summary.estimated_time_ns = {};
+  report.summary.estimated_time_ns = report.summary.trial_time_ns = {};
   for (Op& op : report.ops) {
-    report.summary.estimated_time_ns[op.verdict()] += op.estimated_time_ns().value_or(0);
+    report.summary.add_estimate(op);
     for (SourceShare& share : op.by_source) {
       if (!share.estimated_time_ns) share.estimated_time_ns = share.gpu_time_ns;
     }

@@ -142,7 +142,9 @@ class PageData {
       sources.push(source_data(report_.sources[i], source_costs[i]));
     }
     Json warnings = Json::list(report_.warnings, [](const Warning& one) { return one.message; });
-    if (const std::string note = sampling_note(report_); !note.empty()) warnings.push(note);
+    for (const std::string& note : {sampling_note(report_), trials_note(summary)}) {
+      if (!note.empty()) warnings.push(note);
+    }
     return {{"ops", ops},
             {"groups", groups_data()},
             {"region", report_.region},

@@ -61,7 +61,7 @@ std::string heading(const Report& report) {
   if (summary.kernel_launches) facts.push_back(counted(*summary.kernel_launches, "kernel launch"));
   if (!facts.empty()) out += join(facts, " · ") + "\n\n";
   if (report.predicted()) out += "> A prediction from a dry run: no GPU ran and nothing was timed.\n\n";
-  for (const std::string& note : {sampling_note(report), headroom_note(summary)}) {
+  for (const std::string& note : {sampling_note(report), trials_note(summary), headroom_note(summary)}) {
     if (!note.empty()) out += formatted("> {}\n\n", text(note));
   }
   if (!std::ranges::all_of(report.sources, &Source::complete)) out += "> The recording is incomplete.\n\n";

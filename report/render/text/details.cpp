@@ -24,15 +24,15 @@ std::string coverage(const Page& page) {
     return unknown == 0 ? ""
                         : page.paragraph("Coverage ", counted(unknown, "operation") + " stayed unknown.");
   }
-  const auto share = [&](Nanoseconds time) {
-    return percent_text(static_cast<double>(time) / static_cast<double>(summary.estimated_kernel_time_ns()));
+  const auto share = [&](double time) {
+    return percent_text(time / static_cast<double>(summary.job_time_ns()));
   };
   std::vector<std::string> gaps;
-  if (const auto time = summary.estimated_time_ns[Verdict::unknown]; time > 0)
+  if (const double time = summary.cost(Verdict::unknown); time > 0)
     gaps.push_back(share(time) + " stayed unknown");
-  Nanoseconds outside = 0;
+  double outside = 0;
   for (const Op& op : page.report.ops)
-    outside += op.kind == OpKind::kernel ? op.estimated_time_ns().value_or(0) : 0;
+    outside += op.kind == OpKind::kernel && !op.trial ? cost_of(op, Basis::time) : 0;
   if (outside > 0) {
     gaps.push_back(share(outside) + " lay outside matrix calls, and was judged by kernel alone");
   }

@@ -27,7 +27,15 @@ constexpr EnumArray<Diagnosis, Ink> kDiagnosisInks{
 
 std::string gpus_text(const Report& report) {
   std::map<std::string, int> models;
-  for (const Device& device : report.devices) ++models[describe(device)];
+  // A counter log or profile beside a capture describes the same GPU once more.
+  std::vector<bool> worked(report.devices.size(), report.ops.empty());
+  for (const Op& op : report.ops) {
+    worked.at(op.device) = true;
+    for (const SourceShare& share : op.by_source) worked.at(share.device) = true;
+  }
+  for (std::size_t i = 0; i < worked.size(); ++i) {
+    if (worked[i]) ++models[describe(report.devices[i])];
+  }
   std::vector<std::string> parts;
   parts.reserve(models.size());
   for (const auto& [name, count] : models)
@@ -97,9 +105,10 @@ std::string overview(const Page& page) {
   std::string text = page.paragraph(word, summary.headline);
   text.replace(0, word.size(),
                page.style.paint(Ink::bold, page.style.paint(kDiagnosisInks[summary.diagnosis], word)));
-  if (const std::string run = run_text(page.report); !run.empty()) text += page.paragraph("", run);
-  if (const std::string note = sampling_note(page.report); !note.empty()) text += page.paragraph("", note);
-  if (const std::string note = headroom_note(summary); !note.empty()) text += page.paragraph("", note);
+  for (const std::string& note :
+       {run_text(page.report), sampling_note(page.report), trials_note(summary), headroom_note(summary)}) {
+    if (!note.empty()) text += page.paragraph("", note);
+  }
   return text + bar(page);
 }
 
