@@ -13,6 +13,7 @@ PARTS = {
     "profiler": 45,
     "example": 45,
     "repro": 60,
+    "fixes": 45,
     "sweep": 120,
     "compiled": 90,
     "soak": 60,
