@@ -250,7 +250,7 @@ def test_what_is_not_read_is_named(tmp_path, name, content, told):
 
 @pytest.mark.parametrize(("microseconds", "named"), [(20_000, True), (1_000, False)])
 def test_transposes_beside_convolutions_are_not_called_fine(read, microseconds, named):
-    conv = "sm80_xmma_fprop_implicit_gemm_f16f16_f16f32_f32_nhwckrsc_nhwc_tilesize128x128x32_tensor16x8x16_kernel"
+    conv = "sm80_xmma_fprop_implicit_gemm_f16f16_f16f32_f32_nhwc_tilesize128x128x32_tensor16x8x16_kernel"
     transpose = "void cudnn::engines_precompiled::nchwToNhwcKernel<__half, __half, float>(int)"
     report = read(nsys_table([Row(conv, 80_000, 100), Row(transpose, microseconds, 200)]))
     assert ("20% of GPU time is transposes" in report["summary"]["headline"]) == named
