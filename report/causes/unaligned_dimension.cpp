@@ -52,6 +52,8 @@ struct UnalignedDimension final : Misaligned {
     const Work work = work_of(f.op.shape);
     double elements = 0;
     for (const Misalignment& number : fault.numbers) {
+      // A weight's gradient reads the copy that was padded for the input's.
+      if (number.name == "n" && is_backward(f.op)) continue;
       elements += number.name == "m"   ? work.a + work.d
                   : number.name == "n" ? work.b + work.d
                                        : work.a + work.b;
