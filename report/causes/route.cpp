@@ -8,6 +8,8 @@
 namespace tcwatch {
 namespace {
 
+constexpr double kLeastGain = 1.1;
+
 timing::Units units_of(const Facts& f) {
   using enum timing::Units;
   if (f.op.verdict() == Verdict::missed || f.seen.tensor_core == false) return cuda_cores;
@@ -55,6 +57,12 @@ std::optional<Range> time_of(const Route& route, const Hardware& hardware) {
   if (!time) return std::nullopt;
   const Range own = *time * route.part;
   return route.other_bytes > 0 ? own + *timing::memory_pass(route.other_bytes, hardware) : own;
+}
+
+bool may_pay(const Route& before, const Route& after, const Hardware& hardware) {
+  const auto old_time = time_of(before, hardware);
+  const auto new_time = time_of(after, hardware);
+  return !old_time || !new_time || old_time->typical > kLeastGain * new_time->typical;
 }
 
 }  // namespace tcwatch

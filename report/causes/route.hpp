@@ -28,4 +28,7 @@ std::optional<Route> route_of(const Facts& f);
 // The predicted time of one call.
 std::optional<Range> time_of(const Route& route, const Hardware& hardware);
 
+// For a change that may cost as much as it saves. True if either route cannot be timed.
+bool may_pay(const Route& before, const Route& after, const Hardware& hardware);
+
 }  // namespace tcwatch

@@ -12,8 +12,6 @@ namespace tcwatch::rules {
 namespace {
 
 struct UnalignedDimension final : Misaligned {
-  static constexpr double kLeastGainWithCopies = 1.1;
-
   constexpr UnalignedDimension() : Misaligned(Cause::unaligned_dimension) {}
 
   bool applies(const Facts& f) const override {
@@ -67,10 +65,7 @@ struct UnalignedDimension final : Misaligned {
     if (!before) return true;
     Route after = aligned(*before, f, {.numbers = before->misaligned});
     after.other_bytes += bytes_copied(f, fault);
-    const auto old_time = time_of(*before, f.hardware);
-    const auto new_time = time_of(after, f.hardware);
-    return !old_time || !new_time || after.other_bytes == 0 ||
-           old_time->typical > kLeastGainWithCopies * new_time->typical;
+    return after.other_bytes == 0 || may_pay(*before, after, f.hardware);
   }
 
   static bool copies_mostly_pay(const Situation& s) {

@@ -26,8 +26,6 @@ for layer in model.modules():
 )";
 
 struct UnfusedAttention final : Rule {
-  static constexpr double kLeastGain = 1.1;
-
   constexpr UnfusedAttention() : Rule(Effect::reroutes, Topic::build) {}
 
   bool applies(const Facts& f) const override {
@@ -56,12 +54,9 @@ struct UnfusedAttention final : Rule {
     const DataType type =
         fused_type(is_half_precision(route.problem.input) ? route.problem.input : f.seen.input, f);
     auto after = fused(f, type);
+    if (type != DataType::fp32 || !after) return after;
     const auto before = route_of(f);
-    const auto old_time = before ? time_of(*before, f.hardware) : std::nullopt;
-    const auto new_time = after ? time_of(*after, f.hardware) : std::nullopt;
-    const bool loses =
-        type == DataType::fp32 && old_time && new_time && old_time->typical < kLeastGain * new_time->typical;
-    return loses ? route : after;
+    return !before || may_pay(*before, *after, f.hardware) ? after : route;
   }
 
   Advice advise(const Situation& s) const override {
