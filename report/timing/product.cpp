@@ -8,7 +8,7 @@
 namespace tcwatch::timing {
 namespace {
 
-// Not fitted, as the measurements have none of these routes. docs/internals/time-model.md has the reasons.
+// Reasoned, not fitted; a measured route's factor corrects them. See docs/internals/time-model.md.
 constexpr double kOlderKernelFlopsPerCycle = 2500;  // FP16 on one SM, by Ampere's instruction
 constexpr double kNarrowOnCudaCores = 0.8;          // of the FP32 rate; such kernels widen each element
 constexpr double kNarrowOnTensorCores = 0.88;       // 8 bits or fewer, relative to FP16's share of its peak

@@ -18,7 +18,7 @@ TEST_CASE("a saving starts from the measured time, and is never more") {
   // At TF32's peak these 137 GFLOP take 0.88 ms.
   const Report report = Job("a100", {big(fp32).ran(kSgemm, 7400)}).report();
   const Range saving = report.findings.at(0).estimated_saving_ns.value();
-  CHECK(saving.low > 5e6);
+  CHECK(saving.low > 5.3e6);
   CHECK(saving.low < saving.typical);
   CHECK(saving.typical < saving.high);
   CHECK(saving.high < 7.4e6 - 0.8e6);
