@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -84,6 +85,7 @@ constexpr std::array kLimits = std::to_array<Limits>({
   { 90, 2048, 32, 228 * kKiB, 227 * kKiB, kKiB},
   {100, 2048, 32, 228 * kKiB, 227 * kKiB, kKiB},
   {103, 2048, 32, 228 * kKiB, 227 * kKiB, kKiB},
+  {107, 1024, 16, 228 * kKiB, 227 * kKiB, kKiB},
   {110, 1536, 24, 228 * kKiB, 227 * kKiB, kKiB},
   {120, 1536, 24, 100 * kKiB,  99 * kKiB, kKiB},
   {121, 1536, 24, 100 * kKiB,  99 * kKiB, kKiB},
@@ -155,7 +157,8 @@ const Gpu* best_match(const std::vector<std::string>& words) {
 // GeForce cards accumulate in FP32 at half the rate of other cards with the same chip.
 const Gpu& most_alike(bool geforce, int capability) {
   return *std::ranges::min_element(kGpus, {}, [&](const Gpu& gpu) {
-    return std::pair(std::abs(gpu.capability - capability), contains(gpu.name, "GeForce") != geforce);
+    return std::tuple(gpu.capability / 10 != capability / 10, std::abs(gpu.capability - capability),
+                      contains(gpu.name, "GeForce") != geforce);
   });
 }
 

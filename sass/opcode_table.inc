@@ -93,6 +93,16 @@
 {103, bit(UTCQMMA), {0x5ea, 0x9ea}, 0x10080000000, 0x10000000000},
 {103, kMultiplyAdd, {0x223, 0x226, 0x22b, 0x231, 0x249}},
 {103, kSharedLoad, {0x984}},
+// sm_107a: 740 of 1124 forms, by ptxas 13.5
+{107, bit(DMMA), {0x23f}},
+{107, bit(HMMA), {0x23c}},
+{107, bit(IMMA), {0x237}},
+{107, bit(UTCHMMA), {0x5ea, 0x9ea}, 0x10080000000, 0x0},
+{107, bit(UTCOMMA), {0x5ea, 0x9ea}, 0x10080000000, 0x80000000},
+{107, bit(UTCQMMA), {0xdea, 0xfea}},
+{107, bit(UTCQMMA), {0x5ea, 0x9ea}, 0x10080000000, 0x10000000000},
+{107, kMultiplyAdd, {0x223, 0x226, 0x22b, 0x231, 0x249}},
+{107, kSharedLoad, {0x984}},
 // sm_110a: 796 of 1124 forms, by ptxas 13.0
 {110, bit(DMMA), {0x23f}},
 {110, bit(HMMA), {0x23c}},

@@ -1,5 +1,6 @@
 #include "report/model/occupancy.hpp"
 
+#include <cuda.h>
 #include <cuda_occupancy.h>
 
 #include "gpus/catalogue.hpp"
@@ -55,7 +56,7 @@ TEST_CASE("occupancy is what cuda_occupancy.h gives, on every capability") {
   int launches = 0;
   for (int capability = 70; capability < 130; ++capability) {
     const gpus::Limits* limits = gpus::limits_of(capability);
-    if (limits == nullptr) continue;
+    if (limits == nullptr || (capability == 107 && CUDA_VERSION < 13050)) continue;  // newer than the header
     for (const std::uint32_t threads :
          {1, 32, 33, 64, 96, 128, 160, 192, 256, 384, 512, 640, 768, 1000, 1024}) {
       for (std::uint32_t registers = 1; registers <= 255; registers += 7) {

@@ -92,3 +92,10 @@ TEST_CASE("the manual lists exactly the catalogue's GPUs") {
   for (const gpus::Gpu& gpu : gpus::catalogue()) listed.emplace(gpu.id);
   CHECK(documented == listed);
 }
+
+TEST_CASE("an unlisted GPU is estimated from its own generation") {
+  const auto rubin = gpus::describe("NVIDIA Rubin", 107, 224);
+  REQUIRE(rubin);
+  CHECK(rubin->bandwidth_gb_s > 8000);
+  CHECK(gpus::limits_of(107)->max_blocks_per_sm == 16);
+}
