@@ -9,7 +9,9 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/installation.hpp"
+#include "cli/terminal.hpp"
 #include "dryrun/guard/kernel/landlock.hpp"
+#include "dryrun/guard/overlay/network.hpp"
 #include "dryrun/settings.hpp"
 
 namespace tcwatch::cli {
@@ -28,6 +30,20 @@ constexpr std::array kRemoteCacheSwitches{
     "TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE", "TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE",
     "TORCH_DYNAMO_AUTOMATIC_DYNAMIC_REMOTE_PGO"};
 
+// A proxy on this machine would pass requests on to other hosts.
+constexpr std::array kOffline =
+    std::to_array<std::pair<const char*, const char*>>({{"HF_HUB_OFFLINE", "1"},
+                                                        {"HF_DATASETS_OFFLINE", "1"},
+                                                        {"WANDB_MODE", "disabled"},
+                                                        {"no_proxy", "*"},
+                                                        {"NO_PROXY", "*"},
+                                                        {"http_proxy", ""},
+                                                        {"HTTP_PROXY", ""},
+                                                        {"https_proxy", ""},
+                                                        {"HTTPS_PROXY", ""},
+                                                        {"all_proxy", ""},
+                                                        {"ALL_PROXY", ""}});
+
 DryRunOptions with_real_folders(DryRunOptions options) {
   for (std::string& folder : options.allowed_folders) {
     std::error_code error;
@@ -38,8 +54,9 @@ DryRunOptions with_real_folders(DryRunOptions options) {
   return options;
 }
 
-guard::Overlay new_overlay(const std::string& scratch, const std::vector<std::string>& allowed) {
-  if (guard::View::lay_out(scratch, allowed) != 0) {
+guard::Overlay new_overlay(const std::string& scratch, const DryRunOptions& options) {
+  if (guard::View::lay_out(scratch, options.allowed_folders) != 0 ||
+      (!options.allow_network && guard::Network(scratch).close() != 0)) {
     throw Error("cannot write to {}: {}; set TMPDIR to a writable folder", scratch, last_system_error());
   }
   return guard::Overlay(scratch);
@@ -55,7 +72,8 @@ std::string line_for(const guard::Diverted& file, const std::string& working_fol
 
 DryRun::DryRun(DryRunOptions options)
     : options_(with_real_folders(std::move(options))),
-      supervisor_(new_overlay(scratch_.path(), options_.allowed_folders)) {
+      gaps_{.writes = !guard::landlock_covers_all_writes(), .network = !options_.allow_network},
+      supervisor_(new_overlay(scratch_.path(), options_), gaps_) {
   fs::create_directory(capture_folder());
   fs::create_directory(live_folder());
   if (options_.keep_scratch) scratch_.keep();
@@ -67,9 +85,10 @@ std::string DryRun::notice() const {
       "Writes, renames and deletions are diverted to a scratch folder",
       options_.gpu->name);
   if (!options_.allowed_folders.empty()) text += ", except under " + join(options_.allowed_folders, ", ");
-  text += ".\nNetwork side effects, such as experiment trackers and uploads, still happen.";
-  if (const std::string gap = guard::landlock_gap(); !gap.empty()) text += '\n' + gap;
-  return text;
+  return text + (options_.allow_network
+                     ? ".\nThe network is open: experiment trackers log, and uploads are made."
+                     : ".\nNo other host is reached, and the Hugging Face hub and W&B are offline "
+                       "(--allow-network lifts that).");
 }
 
 std::vector<std::string> DryRun::set_up(Environment& environment, const std::string& libraries,
@@ -93,17 +112,46 @@ std::vector<std::string> DryRun::set_up(Environment& environment, const std::str
     environment.set(name, cache);
   }
   for (const char* name : kRemoteCacheSwitches) environment.set(name, "0");
+  for (const auto& [name, value] : kOffline) {
+    if (!options_.allow_network) environment.set(name, value);
+  }
   // At exit PyTorch waits 10 s for an autograd thread, which dryrun/device/autograd_exit.cpp may have
   // blocked.
   environment.set("TORCH_AUTOGRAD_SHUTDOWN_WAIT_LIMIT", "1");
   return preloaded;
 }
 
-void DryRun::confine_this_process() const {
+void DryRun::confine_this_process(const std::string& program) const {
   std::vector writable = options_.allowed_folders;
   writable.push_back(scratch_.path());
   guard::restrict_writes(writable);
-  supervisor_.submit();
+  if (supervisor_.submit()) return;
+  guard::record_gaps(scratch_.path(), gaps_);
+  if (gaps_.writes || gaps_.network) {
+    tell(
+        formatted("this kernel cannot hand system calls to tcwatch, so a dynamically linked program that "
+                  "bypasses the C library can still {}.",
+                  gaps_.writes ? "change your files" : "reach other hosts"));
+    if (guard::runs_unguarded(guard::search_path(program.c_str())) && !guard::close_gaps(gaps_))
+      throw Error("{} is statically linked, and this kernel cannot confine it", program);
+  }
+}
+
+std::string DryRun::refused_hosts(bool command_failed) const {
+  constexpr std::size_t kMostShown = 5;
+  std::vector<std::string> hosts = guard::Network(scratch_.path()).refused();
+  if (hosts.empty()) {
+    return command_failed && !options_.allow_network
+               ? "if the job failed for want of a download, add --allow-network"
+               : "";
+  }
+  if (const std::size_t count = hosts.size(); count > kMostShown) {
+    hosts.resize(kMostShown);
+    hosts.push_back(formatted("and {} more", count - kMostShown));
+  }
+  return formatted(
+      "the dry run refused connections to {}. --allow-network lets them through, uploads included",
+      printable(join(hosts, ", ")));
 }
 
 void DryRun::deliver_captures(const std::string& output_folder) const {
@@ -136,8 +184,8 @@ std::string DryRun::diverted_files(const std::string& list_file) const {
   }
   if (options_.keep_scratch) lines.push_back(kept);
   return formatted(
-      "the dry run diverted {}; the real ones are untouched (--allow-write DIR lets writes through):\n{}",
-      counted(count, "file"), join(lines, "\n"));
+      "the dry run diverted {}{} (--allow-write DIR lets writes through):\n{}", counted(count, "file"),
+      guard::recorded_gaps(scratch_.path()).writes ? "" : "; the real ones are untouched", join(lines, "\n"));
 }
 
 }  // namespace tcwatch::cli

@@ -16,6 +16,7 @@ struct DryRunOptions {
   std::string devices;  // empty for as many as the command's variables imply
   std::vector<std::string> allowed_folders;
   bool keep_scratch = false;
+  bool allow_network = false;
 };
 
 class DryRun {
@@ -32,17 +33,19 @@ class DryRun {
   // Returns the libraries to preload. `libraries` is the folder that holds `shim`.
   std::vector<std::string> set_up(Environment& environment, const std::string& libraries,
                                   const std::string& shim) const;
-  void confine_this_process() const;
+  void confine_this_process(const std::string& program) const;
   void supervise() { supervisor_.start(); }
 
   // Moves the captures to the output folder. Throws Error.
   void deliver_captures(const std::string& output_folder) const;
   // For the user; empty if there are none. A long list goes to `list_file`.
   std::string diverted_files(const std::string& list_file) const;
+  std::string refused_hosts(bool command_failed) const;
 
  private:
   DryRunOptions options_;
   TemporaryFolder scratch_;
+  guard::Gaps gaps_;
   guard::Supervisor supervisor_;
 };
 

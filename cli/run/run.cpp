@@ -19,7 +19,7 @@ namespace {
 
 std::optional<DryRunOptions> dry_run_options(const Arguments& arguments) {
   if (!arguments.has("--dry-run")) {
-    for (const auto* name : {"--devices", "--allow-write", "--keep-diverted"}) {
+    for (const auto* name : {"--devices", "--allow-write", "--allow-network", "--keep-diverted"}) {
       if (arguments.has(name)) throw Error("{} belongs to a dry run; add --dry-run GPU", name);
     }
     return std::nullopt;
@@ -30,7 +30,8 @@ std::optional<DryRunOptions> dry_run_options(const Arguments& arguments) {
     throw Error("--devices takes a whole number from 1 to {}, not '{}'", dryrun::kMaxDevices, devices);
   }
   return DryRunOptions{&gpus::gpu_named(arguments.text("--dry-run")), devices,
-                       arguments.list("--allow-write"), arguments.has("--keep-diverted")};
+                       arguments.list("--allow-write"), arguments.has("--keep-diverted"),
+                       arguments.has("--allow-network")};
 }
 
 std::string output_folder(const Arguments& arguments) {
@@ -85,7 +86,9 @@ int run_job(const Arguments& arguments) {
   } catch (const std::exception& error) {
     tell(formatted("cannot report on the run: {}", error.what()));  // the exit code stays the command's
   }
-  if (!outcome.remark.empty()) tell(outcome.remark);
+  for (const std::string& remark : outcome.remarks) {
+    if (!remark.empty()) tell(remark);
+  }
   return end_like(outcome.ending);
 }
 
@@ -107,6 +110,8 @@ const Registration kRun({
             {"--dry-run", Arity::one, "GPU", "Predict for this GPU without using one; writes are diverted"},
             {"--devices", Arity::one, "N", "Give a dry run this many GPUs"},
             {"--allow-write", Arity::many, "DIR", "Let a dry run really write under this folder; repeatable"},
+            {"--allow-network", Arity::flag, "",
+             "Let a dry run reach other hosts, to download and to upload"},
             {"--keep-diverted", Arity::flag, "", "Keep the scratch folder with what a dry run wrote"},
             {"--stop-after-calls", Arity::one, "N",
              "Stop the command after at least this many library calls"},

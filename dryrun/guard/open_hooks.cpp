@@ -1,7 +1,5 @@
-// Calls that open a file or a socket.
-#include <sys/socket.h>
+// Calls that open a file.
 #include <sys/syscall.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -76,21 +74,6 @@ int make_temporary(char* pattern, const Make& make) {
   return result;
 }
 
-// Empty unless the address is a file's.
-std::string path_in(const sockaddr* address, socklen_t size) {
-  constexpr std::size_t kStart = offsetof(sockaddr_un, sun_path);
-  if (address == nullptr || size <= kStart || address->sa_family != AF_UNIX) return "";
-  const char* path = reinterpret_cast<const sockaddr_un*>(address)->sun_path;
-  return {path, strnlen(path, size - kStart)};
-}
-
-template <class Call>
-int call_with_address(const Call& call, int socket, std::string_view path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  if (path.copy(address.sun_path, sizeof address.sun_path) < path.size()) return result_of(ENAMETOOLONG);
-  return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address);
-}
-
 }  // namespace
 
 #define OPEN_HOOK(name, parameters, at)                               \
@@ -153,30 +136,6 @@ TCWATCH_HOOK(int, shm_open, (const char* name, int flags, mode_t mode)) {
 
 TCWATCH_HOOK(int, shm_unlink, (const char* name)) {
   return unlink(child_of("/dev/shm", name).c_str());
-}
-
-// A diverted path may not fit an address, so the socket gets a short one, and a link stands in its place.
-TCWATCH_HOOK(int, bind, (int socket, const sockaddr* address, socklen_t size)) {
-  const Target place = with_overlay(AT_FDCWD, path_in(address, size).c_str(), Target{kUnaffected},
-                                    [](const Overlay& overlay, const std::string& path) -> Target {
-                                      Target link = overlay.to_create(path);
-                                      if (link.error != 0) return link;
-                                      const std::string brief = overlay.socket_for(link.path);
-                                      unlink(brief.c_str());
-                                      return {error_of(symlink(brief.c_str(), link.path.c_str())), brief};
-                                    });
-  if (place.error == kUnaffected) return next_bind()(socket, address, size);
-  if (place.error != 0) return result_of(place.error == EEXIST ? EADDRINUSE : place.error);
-  return call_with_address(next_bind(), socket, place.path);
-}
-
-TCWATCH_HOOK(int, connect, (int socket, const sockaddr* address, socklen_t size)) {
-  const std::string given = path_in(address, size);
-  const char* path = given.c_str();
-  const Diversion diverted = reading(AT_FDCWD, path);
-  if (!diverted.apply(path)) return -1;
-  return path == given ? next_connect()(socket, address, size)
-                       : call_with_address(next_connect(), socket, path);
 }
 
 }  // namespace tcwatch::guard

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "base/descriptor.hpp"
+#include "dryrun/guard/filter/filter.hpp"
 #include "dryrun/guard/hook.hpp"
 
 namespace tcwatch::guard {
@@ -96,49 +97,39 @@ std::string shell_command(const char* command) {
                           : "exec /usr/bin/env " + settings + "/bin/sh -c " + shell_quoted(command) + " sh";
 }
 
-// The first program of that name in PATH. The name itself if there is none, so that the call fails as usual.
-std::string search_path(const char* name) {
-  const char* folders = std::getenv("PATH");
-  if (folders == nullptr || std::strchr(name, '/') != nullptr) return name;
-  for (const std::string& folder : folders_in(folders)) {
-    std::string path = child_of(folder, name);
-    struct stat status{};
-    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0) {
-      return path;
-    }
-  }
-  return name;
-}
-
 bool is_diverted(const std::string& path) {
   return with_overlay(AT_FDCWD, path.c_str(), false,
                       [](auto& overlay, auto& whole) { return overlay.find(whole, Links::follow).diverted; });
 }
 
-// The interpreter on an executable script's #! line, and its one argument if it has any.
-Strings interpreter_of(const std::string& program) {
-  std::array<char, 256> line{}, path{}, argument{};
-  const Descriptor file(access(program.c_str(), X_OK) == 0 ? open(program.c_str(), O_NONBLOCK | O_CLOEXEC)
-                                                           : -1);
-  if (pread(file.get(), line.data(), line.size() - 1, 0) <= 0) return {};
-  line[std::strcspn(line.data(), "\n")] = '\0';
-  if (std::sscanf(line.data(), "#! %255s %255[^\n]", path.data(), argument.data()) < 1) return {};
-  const std::string rest = argument.data();
-  return rest.empty() ? Strings{path.data()}
-                      : Strings{path.data(), rest.substr(0, rest.find_last_not_of(" \t") + 1)};
+// What would leave this program free to do harm.
+Gaps gaps_for(const std::string& program) {
+  const Gaps gaps = with_overlay(AT_FDCWD, "/", Gaps{},
+                                 [](auto& overlay, auto&) { return recorded_gaps(overlay.scratch()); });
+  return (gaps.writes || gaps.network) && runs_unguarded(program) ? gaps : Gaps{};
 }
 
 // Calls start(path, words, variables) with the program where it really is, and with the dry run's variables.
 // The kernel would not find an interpreter that the run has made, so a script that needs one is started by
 // it.
 template <class Start>
-int start_program(std::string program, Words given_words, Words given_variables, const Start& start) {
+int start_program(std::string program, Words given_words, Words given_variables, const Start& start,
+                  bool in_new_process = false) {
   Strings words = strings_of(given_words);
   for (int depth = 0; depth < kMostInterpreters && !words.empty(); ++depth) {
     const Strings interpreter = interpreter_of(program);
     if (interpreter.empty() || !(is_diverted(interpreter.front()) || is_diverted(program))) break;
     words.front() = std::exchange(program, interpreter.front());
     words.insert(words.begin(), interpreter.begin(), interpreter.end());
+  }
+  if (const Gaps gaps = gaps_for(program); gaps.writes || gaps.network) {
+    // The filter is for the new process alone, so `env` comes back here in it.
+    if (in_new_process && !words.empty()) {
+      words.front() = std::exchange(program, "/usr/bin/env");
+      words.insert(words.begin(), program);
+    } else if (in_new_process || !close_gaps(gaps)) {
+      return result_of(EACCES);
+    }
   }
   const char* path = program.c_str();
   const Diversion diverted = reading(AT_FDCWD, path);
@@ -217,9 +208,10 @@ TCWATCH_HOOK(int, execvp, (const char* name, Words words)) {
   TCWATCH_HOOK(int, name,                                                                                   \
                (pid_t * pid, const char* program, const void* actions, const void* attributes, Words words, \
                 Words variables)) {                                                                         \
-    const int result = start_program(find_program, words, variables, [&](auto path, auto... rest) {         \
-      return next_##name()(pid, path, actions, attributes, rest...);                                        \
-    });                                                                                                     \
+    const int result = start_program(                                                                       \
+        find_program, words, variables,                                                                     \
+        [&](auto path, auto... rest) { return next_##name()(pid, path, actions, attributes, rest...); },    \
+        true);                                                                                              \
     return result < 0 ? errno : result;                                                                     \
   }
 

@@ -7,4 +7,7 @@ set_target_properties(guard_libc_calls PROPERTIES BUILD_RPATH "$<TARGET_FILE_DIR
 target_link_options(guard_libc_calls PRIVATE -Wl,--enable-new-dtags)
 add_dependencies(guard_libc_calls guard_plugin)
 
-add_executable(guard_without_landlock without_landlock.cpp)
+add_executable(forbid ../support/forbid.cpp)
+add_executable(guard_static_program static_program.cpp)
+target_link_options(guard_static_program PRIVATE -static -fno-sanitize=all)
+target_compile_options(guard_static_program PRIVATE -fno-sanitize=all)

@@ -1,5 +1,6 @@
 """A dry run changes nothing, and yet its script sees what a real run would."""
 
+import errno
 import os
 import re
 import shlex
@@ -10,7 +11,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from support.harness import TCWATCH, TEST_BIN, TEST_LIB, run
+from support.harness import TCWATCH, TEST_BIN, TEST_LIB, forbidding, run
 
 PYTHON = shlex.quote(sys.executable)
 
@@ -193,7 +194,7 @@ def test_a_script_sees_what_a_real_run_would(name, project, tmp_path):
 def test_the_user_is_told_before_and_after(project):
     script = "echo x > model.pt; rm -r runs; echo x > new.pt; mkdir empty; echo x > gone; rm gone"
     told = dry_run(project, "sh", "-c", script).stderr
-    assert all(words in told for words in ["meaningless", "experiment trackers", "No real GPU is touched"])
+    assert all(words in told for words in ["meaningless", "No other host", "No real GPU is touched"])
     listed = re.findall(r"^  (changed|deleted|created)  (.*)", told, re.MULTILINE)
     assert listed == [
         ("changed", "model.pt"),
@@ -296,21 +297,53 @@ def test_redirected_output_is_really_written(project, tmp_path):
     assert log.read_text() == "a\nb\n"
 
 
-def test_landlock_refuses_a_write_that_the_guard_does_not_see(project):
-    script = python("""
-        openat = {"x86_64": 257, "aarch64": 56}[os.uname().machine]
-        print(ctypes.CDLL(None).syscall(openat, -100, b"model.pt", os.O_WRONLY))
-    """)
-    result = dry_run(project, "sh", "-c", script)
-    if "offers no Landlock" in result.stderr:
-        pytest.skip("this kernel has no Landlock")
-    assert result.stdout == "-1\n"
+STATIC = TEST_BIN / "guard_static_program"
+KERNELS = {
+    "this one": [],
+    "no Landlock": forbidding("landlock"),
+    "no supervisor either": [*forbidding("landlock"), *forbidding("seccomp")],
+}
 
 
-@pytest.mark.parametrize("name", ["rotate", "through descriptors", "direct system calls"])
-def test_without_landlock_it_says_so_and_still_diverts(name, project):
-    result = dry_run(project, "bash", "-ec", SCRIPTS[name], under=[TEST_BIN / "guard_without_landlock"])
-    assert "This kernel offers no Landlock" in result.stderr
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_writes_that_the_guard_does_not_see_are_refused(kernel, project):
+    script = f"""
+        for path in model.pt new.pt absolute dangling latest/weights /proc/self/cwd/model.pt /dev/fd/3; do
+            {STATIC} write $path 3< model.pt
+        done
+        {STATIC} truncate model.pt; {STATIC} empty model.pt; {STATIC} mkdir runs/new/; {STATIC} symlink new x
+        echo zeros > $TRITON_CACHE_DIR/x; {STATIC} rename $TRITON_CACHE_DIR/x model.pt
+        {python(f'os.waitpid(os.posix_spawn("{STATIC}", ["x", "write", "model.pt"], {{}}), 0)')}
+        {STATIC} read model.pt
+    """
+    *refused, read = dry_run(project, "sh", "-c", script, under=KERNELS[kernel]).stdout.split()
+    assert (refused, read) == ([str(errno.EACCES)] * 13, "0")
+    assert dry_run(project, STATIC, "write", "model.pt", under=KERNELS[kernel]).stdout == f"{errno.EACCES}\n"
+
+
+@pytest.mark.parametrize("kernel", list(KERNELS)[:2])
+def test_such_writes_reach_allowed_folders_and_devices(kernel, project, tmp_path):
+    script = f"""
+        for path in {tmp_path}/logs/new /dev/null /dev/stderr; do {STATIC} write $path; done
+        {STATIC} link model.pt $TRITON_CACHE_DIR/twin > /dev/null; {STATIC} write $TRITON_CACHE_DIR/twin
+    """
+    options = ["--allow-write", tmp_path / "logs"]
+    assert dry_run(project, "sh", "-c", script, options=options, under=KERNELS[kernel]).stdout == "0\n" * 4
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_without_landlock_a_script_sees_the_same(name, project, tmp_path):
+    command = ["bash", "-ec", SCRIPTS[name] + SHOW_EVERYTHING]
+    assert (
+        dry_run(project, *command, under=KERNELS["no Landlock"]).stdout == dry_run(project, *command).stdout
+    )
+
+
+def test_with_no_supervisor_either_it_claims_no_more_than_it_knows(project):
+    told = dry_run(project, "bash", "-ec", SCRIPTS["rotate"], under=KERNELS["no supervisor either"]).stderr
+    assert "can still change your files" in told
+    assert "diverted" in told
+    assert "untouched" not in told
 
 
 def test_checkpoints_are_saved_and_read_back(project, torch_python):

@@ -38,6 +38,12 @@ def run(*command, env=None, expect=0, timeout=300, **options):
     return result
 
 
+def forbidding(call, action="refuse"):
+    """The start of a command that runs without this system call."""
+    numbers = {"landlock": (444, 444), "seccomp": (317, 277), "process_vm_readv": (310, 270)}
+    return [TEST_BIN / "forbid", numbers[call][os.uname().machine == "aarch64"], action]
+
+
 def tcwatch(*arguments, **options):
     return run(TCWATCH, *arguments, **options)
 

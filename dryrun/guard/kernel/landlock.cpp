@@ -51,15 +51,8 @@ int landlock_version() {
   return static_cast<int>(std::max(0L, syscall(kCreateRuleset, nullptr, 0, kAskForVersion)));
 }
 
-std::string landlock_gap() {
-  const int version = landlock_version();
-  if (version == 0) {
-    return "This kernel offers no Landlock. Writes through the C library are diverted, but a statically "
-           "linked program or a direct system call can still change your files.";
-  }
-  return version < 3
-             ? "This kernel's Landlock cannot stop a statically linked program from truncating a file."
-             : "";
+bool landlock_covers_all_writes() {
+  return landlock_version() >= 3;
 }
 
 void restrict_writes(const std::vector<std::string>& folders) {

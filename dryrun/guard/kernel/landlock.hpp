@@ -9,8 +9,8 @@ namespace tcwatch::guard {
 // The version of Landlock's interface; 0 where the kernel lacks it or a container withholds it.
 int landlock_version();
 
-// What Landlock leaves unprotected, in a sentence. Empty if it covers every kind of write.
-std::string landlock_gap();
+// Before Linux 6.2 it lets a file be truncated.
+bool landlock_covers_all_writes();
 
 // From now on this process and its descendants can write only under `folders`, to devices, and to the
 // files that they have inherited. Does nothing without Landlock. Throws Error.

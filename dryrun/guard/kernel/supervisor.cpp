@@ -1,15 +1,11 @@
 #include "dryrun/guard/kernel/supervisor.hpp"
 
 #include <fcntl.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include <algorithm>
 #include <array>
@@ -18,6 +14,8 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "dryrun/guard/filter/system_calls.hpp"
+#include "dryrun/guard/kernel/stopped_call.hpp"
 
 namespace tcwatch::guard {
 namespace {
@@ -40,74 +38,7 @@ struct NewDescriptor {
 };
 constexpr unsigned long kReceive = _IOWR('!', 0, Request), kSend = _IOWR('!', 1, Answer),
                         kAddDescriptor = _IOW('!', 3, NewDescriptor);
-constexpr std::uint32_t kNotify = 0x7fc00000, kGoAhead = 1;
-constexpr unsigned kNewListener = 1 << 3;
-constexpr unsigned kKeepSpeculation = 1 << 2;       // older kernels otherwise slow the process down
-constexpr unsigned kFinishDespiteSignals = 1 << 5;  // from Linux 5.19
-
-enum class Action { remove, rename, link };
-constexpr int kNone = -1;
-
-// Which arguments hold the folder and the path of each file, and the flags.
-struct Call {
-  std::uint32_t number;
-  Action action;
-  int from_at, from, to_at, to, flags;
-};
-
-constexpr std::array kCalls{
-    Call{SYS_unlinkat, Action::remove, 0, 1, 0, 1, 2},
-    Call{SYS_renameat, Action::rename, 0, 1, 2, 3, kNone},
-    Call{SYS_renameat2, Action::rename, 0, 1, 2, 3, 4},
-    Call{SYS_linkat, Action::link, 0, 1, 2, 3, 4},
-#ifdef __x86_64__
-    Call{SYS_unlink, Action::remove, kNone, 0, kNone, 0, kNone},
-    Call{SYS_rename, Action::rename, kNone, 0, kNone, 1, kNone},
-    Call{SYS_link, Action::link, kNone, 0, kNone, 1, kNone},
-#endif
-};
-
-#ifdef __x86_64__
-constexpr std::uint32_t kArchitecture = AUDIT_ARCH_X86_64;
-#else
-constexpr std::uint32_t kArchitecture = AUDIT_ARCH_AARCH64;
-#endif
-
-// SECCOMP_USER_NOTIF_FLAG_CONTINUE came in Linux 5.5 with clone3's set_tid, which is easier to probe for.
-bool can_go_ahead() {
-  constexpr long kClone3 = 435;
-  std::array<std::uint64_t, 10> arguments{};
-  arguments.back() = UINT64_MAX;
-  return syscall(kClone3, arguments.data(), sizeof arguments) < 0 && errno != E2BIG;
-}
-
-Descriptor install_filter() {
-  std::vector<sock_filter> program{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kArchitecture, 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-  };
-  for (const Call& call : kCalls) {
-    program.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call.number, 0, 1));
-    program.push_back(BPF_STMT(BPF_RET | BPF_K, kNotify));
-  }
-  program.insert(program.end(),
-                 {
-                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
-                     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
-                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<std::uint32_t>(kAtSupervisor), 0, 1),
-                     BPF_STMT(BPF_RET | BPF_K, kNotify),
-                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-                 });
-  const sock_fprog filter{static_cast<unsigned short>(program.size()), program.data()};
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  const auto install = [&](unsigned flags) {
-    return static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, kNewListener | flags, &filter));
-  };
-  const int listener = install(kKeepSpeculation | kFinishDespiteSignals);
-  return Descriptor(listener >= 0 ? listener : install(kKeepSpeculation));
-}
+constexpr std::uint32_t kGoAhead = 1;
 
 // A message of one byte with room for one descriptor.
 struct DescriptorMessage {
@@ -118,38 +49,41 @@ struct DescriptorMessage {
       .msg_iov = &content, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
 };
 
-// Empty if the kernel should handle the path: the guard's own calls name the scratch folder, the C library's
-// semaphores are in /dev/shm, and /proc/self means another process here.
-std::string path_of(const Request& request, int at, int path, const Overlay& overlay) {
-  std::array<char, PATH_MAX + 1> text{};
-  const iovec local{text.data(), PATH_MAX};
-  const iovec remote{reinterpret_cast<void*>(request.call.args[path]), PATH_MAX};
-  process_vm_readv(static_cast<pid_t>(request.pid), &local, 1, &remote, 1, 0);
-  const std::string_view given = text.data();
-  const bool means_the_caller = within(given, "/proc") || within(given, "/dev/fd");
-  if (given.empty() || within(given, overlay.scratch()) || given.starts_with("/dev/shm/sem.") ||
-      means_the_caller) {
-    return "";
-  }
-  return overlay.absolute(std::to_string(request.pid),
-                          at == kNone ? AT_FDCWD : static_cast<int>(request.call.args[at]), given);
+// 0 or an errno value, or kUnaffected.
+int divert(const FileCall& call, const StoppedCall& stopped, const Overlay& overlay) {
+  const std::string from = stopped.path_to_divert(call.from_at, call.from, overlay);
+  const std::string to = stopped.path_to_divert(call.to_at, call.to, overlay);
+  const int flags = stopped.integer(call.flags);
+  return from.empty() || to.empty()      ? kUnaffected
+         : call.action == Action::remove ? overlay.remove(from, flags)
+         : call.action == Action::rename ? overlay.rename(from, to, flags)
+                                         : overlay.link(from, to, flags);
 }
 
-Answer divert(const Request& request, const Overlay& overlay) {
-  const Call& call = *std::ranges::find(kCalls, static_cast<std::uint32_t>(request.call.nr), &Call::number);
-  const std::string from = path_of(request, call.from_at, call.from, overlay);
-  const std::string to = path_of(request, call.to_at, call.to, overlay);
-  const int flags = call.flags == kNone ? 0 : static_cast<int>(request.call.args[call.flags]);
-  const int error = from.empty() || to.empty()      ? kUnaffected
-                    : call.action == Action::remove ? overlay.remove(from, flags)
-                    : call.action == Action::rename ? overlay.rename(from, to, flags)
-                                                    : overlay.link(from, to, flags);
-  return error == kUnaffected ? Answer{request.id, 0, 0, kGoAhead} : Answer{request.id, 0, -error};
+bool is_harmless(const FileCall& call, const StoppedCall& stopped, const Overlay& overlay) {
+  const bool opens = call.action == Action::open || call.action == Action::truncate;
+  const Links of_open = (stopped.integer(call.flags) & O_NOFOLLOW) != 0 ? Links::keep : Links::follow;
+  if (opens && stopped.has_no_contents(call.from_at, call.from, of_open)) return true;
+  const bool follows =
+      opens || (call.action == Action::link && (stopped.integer(call.flags) & AT_SYMLINK_FOLLOW) != 0);
+  return stopped.may_change(call.from_at, call.from, follows ? Links::follow : Links::keep, overlay) &&
+         (call.to == call.from || stopped.may_change(call.to_at, call.to, Links::keep, overlay));
+}
+
+int outcome_of(const StoppedCall& stopped, const Overlay& overlay, Gaps gaps) {
+  const auto* call = std::ranges::find(kFileCalls, stopped.number(), &FileCall::number);
+  if (call == kFileCalls.end()) {
+    const int error = stopped.error_of_sending(overlay);
+    return error != 0 ? error : kUnaffected;
+  }
+  const int error = call->is_diverted() ? divert(*call, stopped, overlay) : kUnaffected;
+  return error == kUnaffected && gaps.writes && !is_harmless(*call, stopped, overlay) ? EACCES : error;
 }
 
 // Opens a FIFO in place of the caller, whom Landlock has refused, and gives it the descriptor.
-Answer open_fifo(const Request& request, const Descriptor& listener, const Overlay& overlay) {
-  const std::string path = path_of(request, 0, 1, overlay);
+Answer open_fifo(const Request& request, const StoppedCall& stopped, const Descriptor& listener,
+                 const Overlay& overlay) {
+  const std::string path = stopped.path_to_divert(0, 1, overlay);
   if (type_of(path) != S_IFIFO) return {request.id, 0, -EACCES};
   const auto flags = static_cast<std::uint32_t>(request.call.args[2]);
   const Descriptor fifo(open(path.c_str(), static_cast<int>(flags & O_ACCMODE) | O_NONBLOCK | O_CLOEXEC));
@@ -161,7 +95,7 @@ Answer open_fifo(const Request& request, const Descriptor& listener, const Overl
 
 }  // namespace
 
-Supervisor::Supervisor(Overlay overlay) : overlay_(std::move(overlay)) {
+Supervisor::Supervisor(Overlay overlay, Gaps gaps) : overlay_(std::move(overlay)), gaps_(gaps) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw Error("cannot make a socket: {}", last_system_error());
@@ -175,15 +109,15 @@ Supervisor::~Supervisor() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Supervisor::submit() const {
-  const Descriptor listener = can_go_ahead() ? install_filter() : Descriptor();
-  if (!listener) return;
+bool Supervisor::submit() const {
+  const Descriptor listener = hand_calls_over(gaps_);
+  if (!listener) return false;
   DescriptorMessage passed;
   cmsghdr* header = CMSG_FIRSTHDR(&passed.message);
   *header = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
   const int number = listener.get();
   std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  sendmsg(child_end_.get(), &passed.message, 0);
+  return syscall(SYS_sendmsg, child_end_.get(), &passed.message, 0, kUnfiltered) > 0;
 }
 
 void Supervisor::start() {
@@ -203,8 +137,13 @@ void Supervisor::serve() const {
     if (watched[0].revents != POLLIN || watched[1].revents != 0) return;
     Request request{};
     if (ioctl(listener.get(), kReceive, &request) != 0) continue;
-    Answer answer =
-        request.call.nr == SYS_openat ? open_fifo(request, listener, overlay_) : divert(request, overlay_);
+    const StoppedCall stopped(request.pid, request.call);
+    Answer answer{request.id, 0, 0, kGoAhead};
+    if (stopped.number() == SYS_openat && stopped.integer(0) == kAtSupervisor) {
+      answer = open_fifo(request, stopped, listener, overlay_);
+    } else if (const int error = outcome_of(stopped, overlay_, gaps_); error != kUnaffected) {
+      answer = {request.id, 0, -error};
+    }
     ioctl(listener.get(), kSend, &answer);
   }
 }

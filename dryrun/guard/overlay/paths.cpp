@@ -8,7 +8,9 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <tuple>
 
 #include "base/descriptor.hpp"
@@ -108,6 +110,32 @@ int copy_file(const std::string& from, const std::string& to, bool with_content)
   if (S_ISLNK(status.st_mode)) error = error_of(symlink(link_text(from).c_str(), to.c_str()));
   if (S_ISFIFO(status.st_mode)) error = error_of(mkfifo(to.c_str(), status.st_mode & ACCESSPERMS));
   return error == EEXIST ? 0 : error;
+}
+
+std::string search_path(const char* name) {
+  const char* folders = std::getenv("PATH");
+  if (folders == nullptr || std::strchr(name, '/') != nullptr) return name;
+  for (const std::string& folder : folders_in(folders)) {
+    std::string path = child_of(folder, name);
+    struct stat status{};
+    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0) {
+      return path;
+    }
+  }
+  return name;
+}
+
+std::vector<std::string> interpreter_of(const std::string& program) {
+  std::array<char, 256> line{}, path{}, argument{};
+  const Descriptor file(access(program.c_str(), X_OK) == 0 ? open(program.c_str(), O_NONBLOCK | O_CLOEXEC)
+                                                           : -1);
+  if (pread(file.get(), line.data(), line.size() - 1, 0) <= 0) return {};
+  line[std::strcspn(line.data(), "\n")] = '\0';
+  if (std::sscanf(line.data(), "#! %255s %255[^\n]", path.data(), argument.data()) < 1) return {};
+  const std::string rest = argument.data();
+  return rest.empty()
+             ? std::vector<std::string>{path.data()}
+             : std::vector<std::string>{path.data(), rest.substr(0, rest.find_last_not_of(" \t") + 1)};
 }
 
 int error_of(long result) {

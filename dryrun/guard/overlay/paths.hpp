@@ -40,6 +40,11 @@ std::vector<Listed> list_folder(const std::string& path);
 // there stays. Returns 0 or an errno value.
 int copy_file(const std::string& from, const std::string& to, bool with_content);
 
+// The first program of that name in PATH. The name itself if there is none, so that the call fails as usual.
+std::string search_path(const char* name);
+// The interpreter on an executable script's #! line, and its one argument if it has any.
+std::vector<std::string> interpreter_of(const std::string& program);
+
 // 0 for a system call's success, else errno.
 int error_of(long result);
 

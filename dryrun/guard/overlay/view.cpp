@@ -183,6 +183,10 @@ void View::restore_identity(struct stat& status) const {
   status.st_ino = real.st_ino;
 }
 
+bool View::is_allowed(std::string_view path) const {
+  return std::ranges::any_of(allowed_, [&](const std::string& folder) { return within(path, folder); });
+}
+
 bool View::holds_allowed_folder(std::string_view path) const {
   return std::ranges::any_of(allowed_, [&](const std::string& folder) { return within(folder, path); });
 }

@@ -77,6 +77,8 @@ class View {
   // After record_link, stat shows the copy of `path` with the real file's device and inode.
   void record_link(const std::string& path) const;
   void restore_identity(struct stat& status) const;
+  // Of a real, canonical path.
+  bool is_allowed(std::string_view path) const;
   bool holds_allowed_folder(std::string_view path) const;
   // Short enough for a socket's address.
   std::string socket_for(std::string_view path) const;
