@@ -66,6 +66,7 @@ class Sampler {
     if (std::ranges::any_of(stack, [&](auto address) { return frames_.needs_fresh_modules(address); }))
       refresh();
     const bool interpreted = add_operators(stack, caller);
+    caller.unreadable_python = interpreted && !python_;
     if (!caller.site && python_) add_python_frames(caller);
     // PyTorch's own lines would only hide the forward line that a backward operation can be matched to.
     if (caller.site && caller.backward == true &&

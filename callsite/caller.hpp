@@ -29,9 +29,10 @@ struct Caller {
   // PyTorch's enclosing operators, innermost first: "aten::addmm", "aten::linear". In the backward pass they
   // end with autograd's node: "AddmmBackward0".
   std::vector<std::string> scopes;
-  std::optional<bool> backward;  // empty outside PyTorch
-  bool by_inductor = false;      // Inductor's generated code made the call
-  bool trial = false;            // beneath an autotuner
+  std::optional<bool> backward;    // empty outside PyTorch
+  bool by_inductor = false;        // Inductor's generated code made the call
+  bool trial = false;              // beneath an autotuner
+  bool unreadable_python = false;  // an interpreter is on the stack, and its frames cannot be read
 };
 
 // Of the calling thread, past the frames of the library that this code is linked into. Keeps errno.

@@ -51,6 +51,9 @@ Layer Layers::resolve(std::span<const Python::Frame> frames) {
       modules.push_back(frame.module);
   }
   std::ranges::reverse(modules);
+  const CheckedMemory memory;
+  const PythonObjects objects = python_.objects_in(memory);
+  objects_ = &objects;
   const Path path = path_through(modules);
   if (parents_.size() >= kMostRemembered) parents_.clear();
   for (const Step& step : path) parents_[step.child] = step.parent;
@@ -58,11 +61,12 @@ Layer Layers::resolve(std::span<const Python::Frame> frames) {
   const std::string name = name_of(path);
   if (const Layer* within = generated_layer(frames))
     return {name.empty() ? within->name : name + '.' + within->name, within->type};
-  return name.empty() ? Layer{} : Layer{name, objects_.class_name_of(path.back().child)};
+  return name.empty() ? Layer{} : Layer{name, objects_->class_name_of(path.back().child)};
 }
 
 // A module that belongs to none of the outer ones, such as one made on the spot, works for its caller. A
-// caller that has no place in a model yet gives way to it instead.
+// caller that has no place in a model yet gives way to it instead. Its parents need not be on the stack, as
+// when the backward pass runs a checkpointed block again.
 Layers::Path Layers::path_through(const std::vector<Address>& modules) {
   Path path;
   Address last = 0;
@@ -70,7 +74,7 @@ Layers::Path Layers::path_through(const std::vector<Address>& modules) {
     const Path further = last != 0 ? path_between(last, module) : Path{};
     if (!further.empty()) {
       path.insert(path.end(), further.begin(), further.end());
-    } else if (Path own = path_from_root(module); !own.empty() || path.empty()) {
+    } else if (Path own = path_to(module, parents_); !own.empty() || path.empty()) {
       path = std::move(own);
     } else {
       continue;
@@ -80,27 +84,54 @@ Layers::Path Layers::path_through(const std::vector<Address>& modules) {
   return path;
 }
 
+// A module that is no descendant, such as one kept in a plain list, would cost a whole search at each call.
+// So the last search is believed, and made again ever more rarely in case the model has changed.
 Layers::Path Layers::path_between(Address outer, Address inner) {
-  std::vector<Path> paths{{}};
-  for (std::size_t i = 0; i < paths.size() && i < kWidestSearch && paths[i].size() < kDeepestSearch; ++i) {
-    const Address parent = i == 0 ? outer : paths[i].back().child;
-    for (const auto& [key, child] : children_of(parent)) {
-      if (child != inner && paths.size() >= kWidestSearch) continue;
-      paths.push_back(Path(paths[i]));
-      paths.back().push_back({parent, key, child});
-      if (child == inner) return paths.back();
-    }
+  constexpr std::uint64_t kRarer = 8;
+  for (const auto& [key, child] : children_of(outer)) {
+    if (child == inner) return {{outer, key, child}};
   }
-  return {};
+  if (searched_ >= kMostRemembered) {
+    descendants_.clear();
+    searched_ = 0;
+  }
+  Descendants& known = descendants_[outer];
+  const auto known_path = [&] {
+    const Path found = path_to(inner, known.parents);
+    return !found.empty() && found.front().parent == outer ? found : Path{};
+  };
+  Path path = known_path();
+  if (!path.empty() || (!known.parents.contains(inner) && ++known.misses < known.misses_for_search))
+    return path;
+  known.parents = search(outer);
+  searched_ += 1 + known.parents.size();
+  path = known_path();
+  known.misses = 0;
+  known.misses_for_search = path.empty() ? kRarer * known.misses_for_search : 1;
+  return path;
 }
 
-// For a module whose parents are not on the stack, as when the backward pass runs a checkpointed block again.
-Layers::Path Layers::path_from_root(Address module) {
+// Breadth first, so that a module with two parents gets its shorter name.
+Layers::Parents Layers::search(Address outer) {
+  Parents parents;
+  std::vector<std::pair<Address, std::size_t>> queue{{outer, 0}};
+  for (std::size_t i = 0; i < std::min(queue.size(), kWidestSearch) && queue[i].second < kDeepestSearch;
+       ++i) {
+    const auto [parent, depth] = queue[i];
+    for (const auto& [key, child] : children_of(parent)) {
+      if (child != outer && parents.try_emplace(child, parent).second) queue.emplace_back(child, depth + 1);
+    }
+  }
+  return parents;
+}
+
+// Goes up from a module for as long as the links still hold.
+Layers::Path Layers::path_to(Address module, const Parents& parents) {
   Path path;
-  for (auto link = parents_.find(module); link != parents_.end() && path.size() < kDeepestModel;
-       link = parents_.find(link->second)) {
+  for (auto link = parents.find(module); link != parents.end() && path.size() < kDeepestModel;
+       link = parents.find(link->second)) {
     const auto [child, parent] = *link;
-    if (!objects_.looks_alive(parent)) break;
+    if (!objects_->looks_alive(parent)) break;
     const auto children = children_of(parent);
     const auto found = std::ranges::find(children, child, &PythonObjects::Item::value);
     if (found == children.end()) break;
@@ -110,21 +141,22 @@ Layers::Path Layers::path_from_root(Address module) {
 }
 
 std::vector<PythonObjects::Item> Layers::children_of(Address module) {
-  const auto attributes = objects_.attributes_of(module);
+  const auto attributes = objects_->attributes_of(module);
   auto found = std::ranges::find(attributes, children_key_, &PythonObjects::Item::key);
   if (found == attributes.end()) {
-    found = std::ranges::find(attributes, "_modules", [&](auto& item) { return objects_.text_of(item.key); });
+    found =
+        std::ranges::find(attributes, "_modules", [&](auto& item) { return objects_->text_of(item.key); });
     if (found == attributes.end()) return {};
     children_key_ = found->key;
   }
-  return objects_.items_of(found->value);
+  return objects_->items_of(found->value);
 }
 
 std::string Layers::name_of(const Path& path) const {
   std::vector<std::string> parts;
   for (const Step& step : path) {
-    std::string part = objects_.text_of(step.key);
-    const auto is_wrapper = [&](std::string_view type) { return objects_.inherits_from(step.parent, type); };
+    std::string part = objects_->text_of(step.key);
+    const auto is_wrapper = [&](std::string_view type) { return objects_->inherits_from(step.parent, type); };
     if (std::ranges::count(kWrappedNames, part) > 0) continue;
     if (part == "module" && std::ranges::any_of(kWrappersOfModule, is_wrapper)) continue;
     parts.push_back(std::move(part));

@@ -34,11 +34,11 @@ class Python {
   std::string qualified_name_of(const Frame& frame) const;  // with its class, from Python 3.11 on
 
   // For what the frames do not keep alive.
-  PythonObjects checked_objects() const { return {*layout_, PythonObjects::Access::checked}; }
+  PythonObjects objects_in(const CheckedMemory& memory) const { return PythonObjects(*layout_, &memory); }
 
  private:
   Python() = default;
-  PythonObjects objects() const { return {*layout_, PythonObjects::Access::direct}; }
+  PythonObjects objects() const { return PythonObjects(*layout_); }
   Address innermost_frame() const;
   Address code_of(Address frame) const;
   int offset_of(Address frame, Address code) const;

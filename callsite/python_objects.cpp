@@ -1,9 +1,5 @@
 #include "callsite/python_objects.hpp"
 
-#include <sys/syscall.h>
-#include <sys/uio.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -51,11 +47,6 @@ void append_character(std::uint32_t character, std::string& text) {
 
 }  // namespace
 
-bool PythonObjects::read_checked(Address address, void* into, std::size_t size) {
-  const iovec to{into, size}, from{reinterpret_cast<void*>(address), size};
-  return syscall(SYS_process_vm_readv, getpid(), &to, 1, &from, 1, 0) == static_cast<ssize_t>(size);
-}
-
 PythonObjects::Address PythonObjects::type_of(Address object) const {
   return at(object + kObjectType);
 }
@@ -66,7 +57,7 @@ bool PythonObjects::has_flag(Address object, std::uint64_t flag) const {
 
 bool PythonObjects::is_named(Address type, std::string_view name) const {
   Address letter = at(type + kTypeName);
-  if (access_ == Access::direct) return name == reinterpret_cast<const char*>(letter);
+  if (checked_ == nullptr) return name == reinterpret_cast<const char*>(letter);
   for (const char expected : name) {
     if (at<char>(letter++) != expected) return false;
   }

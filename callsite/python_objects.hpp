@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "callsite/checked_memory.hpp"
 #include "callsite/python_layout.hpp"
 
 namespace tcwatch::callsite {
@@ -15,10 +16,9 @@ class PythonObjects {
  public:
   using Address = std::uintptr_t;
 
-  // `direct` suits what this thread's frames keep alive and nothing changes. `checked` goes through the
-  // kernel, so that memory which another thread frees meanwhile gives a wrong answer at worst, never a fault.
-  enum class Access { direct, checked };
-  PythonObjects(const PythonLayout& layout, Access access) : layout_(&layout), access_(access) {}
+  // Without `checked`, it suits only what this thread's frames keep alive and nothing changes.
+  explicit PythonObjects(const PythonLayout& layout, const CheckedMemory* checked = nullptr)
+      : layout_(&layout), checked_(checked) {}
 
   // 0 if it cannot be read.
   template <class Value = Address>
@@ -44,16 +44,15 @@ class PythonObjects {
 
  private:
   bool read(Address address, void* into, std::size_t size) const {
-    if (access_ == Access::checked) return read_checked(address, into, size);
+    if (checked_ != nullptr) return checked_->read(address, into, size);
     std::memcpy(into, reinterpret_cast<const void*>(address), size);
     return true;
   }
-  static bool read_checked(Address address, void* into, std::size_t size);
   bool is_named(Address type, std::string_view name) const;
   bool has_flag(Address object, std::uint64_t flag) const;
 
   const PythonLayout* layout_;
-  Access access_;
+  const CheckedMemory* checked_;
 };
 
 }  // namespace tcwatch::callsite

@@ -1,7 +1,9 @@
 // What the Python package calls, through ctypes. python/tcwatch/_shim.py declares the same functions.
 #include <cstring>
 
+#include "base/text.hpp"
 #include "callsite/caller.hpp"
+#include "callsite/python_context.hpp"
 #include "capture/host/loader.hpp"
 #include "capture/live/regions.hpp"
 #include "capture/live/session.hpp"
@@ -11,11 +13,22 @@
 namespace tcwatch::interpose {
 namespace {
 
-constinit const char kPythonDomain = 0;
+constinit const char kPythonDomain = 0, kCoroutineDomain = 0;
+
+// It holds the regions that a coroutine is in: their names, each ended by a null character.
+constinit std::atomic<const callsite::ContextVariable*> coroutine_regions = nullptr;
+
+void follow_coroutine() {
+  static constinit thread_local live::Digest followed = 0;
+  const std::string_view names = coroutine_regions.load()->value();
+  const live::Digest digest = live::digest(names);
+  if (std::exchange(followed, digest) != digest)
+    live::guarded([&] { live::replace_regions(&kCoroutineDomain, split(names, '\0')); });
+}
 
 // As if the process had ended here.
 std::string capture_so_far() {
-  capture::Header header{.version = capture::kVersion, .length = capture::kBlock};
+  capture::Header header{.version = capture::kFirstVersion, .length = capture::kBlock};
   capture::kMagic.copy(header.magic.data(), header.magic.size());
   std::string bytes(capture::kBlock, '\0');
   if (live::Recorder* recorder = live::Session::get().existing_recorder()) {
@@ -51,6 +64,18 @@ void tcwatch_open_region(const char* name) {
 
 void tcwatch_close_region(const char* name) {
   live::guarded([&] { live::close_region(&kPythonDomain, name); });
+}
+
+// From now on this thread's regions follow `variable`, which is the same each time.
+void tcwatch_follow_coroutines(std::uintptr_t variable, std::size_t context_offset) {
+  live::guarded([&] {
+    static const callsite::ContextVariable regions{
+        variable, context_offset, reinterpret_cast<int (*)()>(host::global_symbol("Py_IsInitialized")),
+        reinterpret_cast<std::uintptr_t (*)()>(host::global_symbol("PyGILState_GetThisThreadState"))};
+    coroutine_regions = &regions;
+    live::update_regions = follow_coroutine;
+    follow_coroutine();
+  });
 }
 
 void tcwatch_name_line(const char* file, int line, const char* layer, const char* type) {

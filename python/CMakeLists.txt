@@ -1,4 +1,4 @@
-# `tcwatch run` puts this folder on PYTHONPATH, since the job's Python need not be one that has the wheel.
+# `tcwatch run` has the shim bring in this folder, since the job's Python need not be one that has the wheel.
 file(GLOB_RECURSE files RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *.py py.typed)
 foreach(file IN LISTS files)
   set(copy "${PROJECT_BINARY_DIR}/lib/tcwatch-python/${file}")

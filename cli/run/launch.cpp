@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "capture/host/job.hpp"
+#include "capture/host/settings.hpp"
 #include "capture/live/live_file.hpp"
 #include "cli/installation.hpp"
 #include "cli/monitor/monitor.hpp"
@@ -107,8 +108,8 @@ Outcome run_live(Launch& job, Setting& setting) {
   } else {
     outcome.warnings.insert(outcome.warnings.end(), notes.begin(), notes.end());
     if (outcome.runs.size() > delivered) {
-      outcome.remark =
-          formatted("captures could not be written in {}, and are in {}", files.captures, files.live);
+      outcome.remarks.push_back(
+          formatted("captures could not be written in {}, and are in {}", files.captures, files.live));
     }
   }
   rmdir(files.live.c_str());
@@ -123,7 +124,7 @@ Outcome run_dry(Launch& job, Setting& setting) {
   if (job.announce) tell(dry_run.notice());
   Child child(job.command, [&] {
     job.environment.apply();
-    dry_run.confine_this_process();
+    dry_run.confine_this_process(job.command.front());
   });
   dry_run.supervise();
 
@@ -133,11 +134,12 @@ Outcome run_dry(Launch& job, Setting& setting) {
     dry_run.deliver_captures(job.output_folder);
     const std::string list =
         formatted("{}/diverted-{}.txt", job.output_folder, stable_digest(setting.run_id));
-    outcome.remark = dry_run.diverted_files(list);
+    outcome.remarks.push_back(dry_run.diverted_files(list));
   } catch (const std::exception& error) {
-    outcome.remark = error.what();
+    outcome.remarks.emplace_back(error.what());
     setting.captures = Captures(files.captures, files.run_id, SourceKind::dry_run);
   }
+  outcome.remarks.push_back(dry_run.refused_hosts(outcome.ending.failed() && outcome.ending.started));
   read_runs(outcome, setting.captures, of_command);
   return outcome;
 }
@@ -157,7 +159,7 @@ Outcome launch(Launch job) {
   job.environment.set("TCWATCH_OUTPUT", job.output_folder);
   job.environment.set("TCWATCH_RUN_ID", run_id);
   job.environment.set("TCWATCH_QUIET", "1");
-  job.environment.prepend("PYTHONPATH", libraries + "/tcwatch-python");
+  job.environment.set(host::kPythonFolderVariable, libraries + "/tcwatch-python");
   job.environment.set_unless_taken("CUDA_INJECTION64_PATH", setting.shim);
   if (job.stop.any())
     job.environment.set_unless_taken("PYTHONUNBUFFERED", "1");  // SIGTERM would lose buffered output

@@ -27,7 +27,7 @@ struct Outcome : RunEnd {
   bool did_gpu_work = false;
   std::vector<Run> runs;
   std::vector<Warning> warnings;
-  std::string remark;  // for the user: where files went, if not where they were meant to
+  std::vector<std::string> remarks;  // for the user: what did not go where it was meant to. Some may be empty
 };
 
 // Throws Error only before the command starts.

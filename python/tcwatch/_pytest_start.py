@@ -7,5 +7,5 @@ PLUGIN = "tcwatch.pytest_plugin"
 
 
 def attach(config: Any) -> None:
-    # PYTEST_PLUGINS would also reach, and fail, a child that is given another PYTHONPATH.
+    # PYTEST_PLUGINS would also reach, and fail, a child that runs without the shim.
     config.default_plugins += (PLUGIN,)

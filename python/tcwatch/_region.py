@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from tcwatch import _shim
+from tcwatch import _coroutines, _shim
 
 Function = TypeVar("Function", bound="Callable[..., Any]")
 
@@ -31,12 +31,23 @@ class region:
         self.name = name
 
     def __enter__(self) -> None:
-        if not _is_compiling() and _shim.library is not None:
-            _shim.library.tcwatch_open_region(_shim.encoded(self.name))
+        if _is_compiling() or _shim.library is None:
+            return
+        name = _shim.encoded(self.name)
+        if _coroutines.is_running():
+            _coroutines.set_regions(_shim.library, [*_coroutines.open_regions(), name])
+        else:
+            _shim.library.tcwatch_open_region(name)
 
     def __exit__(self, *exception: object) -> None:
-        if not _is_compiling() and _shim.library is not None:
-            _shim.library.tcwatch_close_region(_shim.encoded(self.name))
+        if _is_compiling() or _shim.library is None:
+            return
+        name, innermost_first = _shim.encoded(self.name), _coroutines.open_regions()[::-1]
+        if name in innermost_first:
+            innermost_first.remove(name)
+            _coroutines.set_regions(_shim.library, innermost_first[::-1])
+        else:
+            _shim.library.tcwatch_close_region(name)
 
     def __call__(self, function: Function) -> Function:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):

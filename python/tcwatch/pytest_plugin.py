@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator
 from typing import Any
 
 import pytest
 
 from tcwatch import _shim, region
+from tcwatch._stdlib import only_stdlib
+
+with only_stdlib():
+    import hashlib
 
 MARKER = "tensor_cores"
 LONGEST_NAME = 240
@@ -30,7 +33,17 @@ def flags_of(options: dict[str, Any]) -> Iterator[str]:
                 yield flag if value is True else f"{flag}={value}"
 
 
+class Regions:
+    """A plugin of its own: before pluggy 1.0, one plugin cannot have two functions for a hook."""
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Iterator[None]:
+        with region(region_name(item)):
+            yield
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(Regions())
     config.addinivalue_line(
         "markers", f"{MARKER}(**options): fail the test as `tcwatch check` with these options would"
     )
@@ -40,12 +53,6 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_runtest_setup(item: pytest.Item) -> None:
     if _shim.library is None and item.get_closest_marker(MARKER):
         pytest.skip(_shim.how_to_watch("pytest"))
-
-
-@pytest.hookimpl(hookwrapper=True, specname="pytest_runtest_call")
-def pytest_run_in_region(item: pytest.Item) -> Iterator[None]:
-    with region(region_name(item)):
-        yield
 
 
 # After pytest's own, which runs the test. If that raises, this is not reached.

@@ -41,7 +41,7 @@ def python(request):
 
 
 def is_supported(python):
-    check = "import sys; print((3, 10) <= sys.version_info < (3, 15) and 't' not in sys.abiflags)"
+    check = "import sys; print((3, 10) <= sys.version_info < (3, 16) and 't' not in sys.abiflags)"
     return run(python, "-c", check).stdout == "True\n"
 
 

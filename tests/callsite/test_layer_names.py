@@ -5,7 +5,7 @@ import sys
 import textwrap
 
 import pytest
-from support.harness import TEST_LIB, run
+from support.harness import TEST_LIB, forbidding, run
 
 PRELUDE = f"""
 import ctypes
@@ -35,13 +35,13 @@ def each(module):
 
 @pytest.fixture(params=[sys.executable, *filter(None, os.environ.get("TCWATCH_TEST_PYTHONS", "").split(":"))])
 def probed(request, tmp_path):
-    check = "import sys; print((3, 10) <= sys.version_info < (3, 15) and 't' not in sys.abiflags)"
+    check = "import sys; print((3, 10) <= sys.version_info < (3, 16) and 't' not in sys.abiflags)"
     if run(request.param, "-c", check).stdout != "True\n":
         pytest.skip("this Python's frames are not read")
 
-    def lines(script, **options):
+    def lines(script, under=(), **options):
         (tmp_path / "job.py").write_text(PRELUDE + textwrap.dedent(script))
-        output = run(request.param, tmp_path / "job.py", **options).stdout
+        output = run(*under, request.param, tmp_path / "job.py", **options).stdout
         return [line.split("\t") for line in output.splitlines()]
 
     return lines
@@ -105,3 +105,28 @@ def test_the_librarys_line_and_the_packages(probed, tmp_path):
     )
     assert found[0][2:] == [found[2][0], "zoo.models zoo.trainer"]
     assert found[1][2:] == ["0:", "zoo.trainer"]  # the library is above the user's line
+
+
+def test_a_sandbox_that_kills_for_process_vm_readv_costs_nothing(probed):
+    [found] = probed("Module(each, head=Linear())()", forbidding("process_vm_readv", "kill"))
+    assert found[:2] == ["head", "Linear"]
+
+
+def test_modules_in_a_plain_list_cost_few_reads_and_later_ones_are_still_found(probed):
+    *found, [reads] = probed("""
+        def reads(): return int(open("/proc/self/io").read().split("syscr:")[1].split()[0])
+        def forward(self):
+            for layer in self.plain: layer()
+        model = Module(forward, blocks=Module(**{str(i): Module(up=Linear()) for i in range(300)}))
+        model.plain = [Linear() for _ in range(100)]
+        before = reads()
+        model()
+        spent = reads() - before
+        model["blocks"]["7"]._modules["late"] = late = Linear()
+        model.plain = [late] * 600
+        model()
+        ctypes.CDLL(None).fflush(None)
+        print(spent)
+    """)
+    assert (found[0][:2], found[-1][:2]) == (["", ""], ["blocks.7.late", "Linear"])
+    assert int(reads) < 100 * 600  # a search reads each of the 600 modules about 15 times
