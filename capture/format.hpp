@@ -14,7 +14,9 @@ namespace tcwatch::capture {
 static_assert(std::endian::native == std::endian::little);
 
 inline constexpr std::string_view kMagic{"\x89TCWATCH", 8};
-inline constexpr std::uint32_t kVersion = 1;
+// A capture starts at the first, and takes the second with its first unheard call, which a reader of the
+// first would take to have launched nothing.
+inline constexpr std::uint32_t kFirstVersion = 1, kVersion = 2;
 
 // Records fill whole blocks, so that the counters of two threads never share a cache line.
 inline constexpr std::size_t kBlock = 64;
@@ -50,7 +52,7 @@ static_assert(sizeof(Header) <= kBlock);
 
 TCWATCH_ENUM(RecordType, padding, text, property, device, activity, op, calls, launches, launch_config, code,
              site, pooled_work, kernel_name, weighted, unused, untimed, caller, layer, region, in_region,
-             replayed)
+             replayed, follower, kernel_code)
 
 // Comes before each record's body.
 struct RecordHead {
@@ -103,7 +105,8 @@ struct CallsRecord {
   std::uint64_t calls, failed, captured;
   Id earlier;  // the record that this one takes over from, whose counts stand
   std::uint32_t unused;
-  std::uint64_t unwatched;  // calls that ran while CUPTI announced no launches
+  std::uint64_t unwatched;  // calls that ran while CUPTI was not ours
+  std::uint64_t unheard;    // calls that ran while its launch callbacks were paused
 };
 
 // The least that a record holds. What a release did not write yet reads as 0.
@@ -148,6 +151,9 @@ struct CodeRecord {
   char suffix;
   std::uint8_t multiply_loop;
   std::uint16_t unused;
+
+  // Kernels of one name are counted apart if they differ in this. Never 0.
+  unsigned kind() const { return sm == 0 ? 1 : families != 0 ? 2 : multiply_loop != 0 ? 3 : 4; }
 };
 
 struct SiteRecord {
@@ -165,13 +171,27 @@ struct KernelNameRecord {
   Id launches, name;
 };
 
+// Which of the modules with a kernel's name its launches ran.
+struct KernelCodeRecord {
+  static constexpr RecordType kType = RecordType::kernel_code;
+  Id launches, code;
+};
+
+// The launches that were seen in a counter's calls, or after one and before the next call. They tell what its
+// unheard calls brought.
+struct FollowerRecord {
+  static constexpr RecordType kType = RecordType::follower;
+  Id calls, launches;
+  std::uint64_t count, weighted;  // the second as in a WeightedRecord
+};
+
 // What a sampled run's windows suggest of the rest: each measurement, added once for each launch outside its
 // window that it stands for.
 struct WeightedRecord {
   static constexpr RecordType kType = RecordType::weighted;
-  Id subject;  // launches, or a device's activity
+  Id subject;  // launches, calls, or a device's activity
   std::uint32_t unused;
-  std::uint64_t amount, time_ns;  // launches and their time, or a span and its busy time
+  std::uint64_t amount, time_ns;  // launches and their time, calls, or a span and its busy time
 };
 
 // Launches inside a sampled run's windows that got no duration.
@@ -189,7 +209,7 @@ struct CallerRecord {
   std::uint32_t by_inductor;
 };
 
-// How often the work of a calls or launches record was seen in a layer, or (name 0) in none.
+// How much of the work of a calls or launches record was in a layer, or (name 0) in none, going by samples.
 struct LayerRecord {
   static constexpr RecordType kType = RecordType::layer;
   Id counters, name, type;

@@ -19,6 +19,9 @@ enum class Role : std::uint8_t {
   end_capture,
   destroy_stream,
   end_context,
+  // These give out a handle: of a module or a library, of a library's module, or of a kernel.
+  load,
+  module_of_library,
   function_by_name,
   function_of_kernel,
   // From here on they build and change graphs.
@@ -41,6 +44,8 @@ struct DriverCall {
   Role role = Role::none;
   NodeForm form = NodeForm::none;
   std::uint8_t parameter = 0;  // which one holds that description
+
+  bool launches_kernel() const { return role >= Role::launch && role < Role::replay; }
 };
 
 #define TCWATCH_ID(name) CUPTI_DRIVER_TRACE_CBID_##name
@@ -65,6 +70,8 @@ inline constexpr auto kDriverCalls = std::to_array<DriverCall>({
     {TCWATCH_ID(cuStreamBeginCapture_v2_ptsz), Role::begin_capture},
     {720, Role::begin_capture},  // cuStreamBeginCaptureToGraph
     {721, Role::begin_capture},  // cuStreamBeginCaptureToGraph_ptsz
+    {846, Role::begin_capture},  // cuStreamBeginRecaptureToGraph
+    {847, Role::begin_capture},  // cuStreamBeginRecaptureToGraph_ptsz
     {TCWATCH_ID(cuStreamEndCapture), Role::end_capture},
     {TCWATCH_ID(cuStreamEndCapture_ptsz), Role::end_capture},
     {TCWATCH_ID(cuStreamDestroy_v2), Role::destroy_stream},
@@ -74,6 +81,13 @@ inline constexpr auto kDriverCalls = std::to_array<DriverCall>({
     {TCWATCH_ID(cuDevicePrimaryCtxReset), Role::end_context},
     {TCWATCH_ID(cuDevicePrimaryCtxReset_v2), Role::end_context},
 
+    {TCWATCH_ID(cuModuleLoad), Role::load},
+    {TCWATCH_ID(cuModuleLoadData), Role::load},
+    {TCWATCH_ID(cuModuleLoadDataEx), Role::load},
+    {TCWATCH_ID(cuModuleLoadFatBinary), Role::load},
+    {TCWATCH_ID(cuLibraryLoadData), Role::load},
+    {TCWATCH_ID(cuLibraryLoadFromFile), Role::load},
+    {TCWATCH_ID(cuLibraryGetModule), Role::module_of_library},
     {TCWATCH_ID(cuModuleGetFunction), Role::function_by_name},
     {TCWATCH_ID(cuLibraryGetKernel), Role::function_by_name},
     {TCWATCH_ID(cuKernelGetFunction), Role::function_of_kernel},
@@ -83,9 +97,11 @@ inline constexpr auto kDriverCalls = std::to_array<DriverCall>({
     {TCWATCH_ID(cuGraphAddChildGraphNode), Role::add_node, NodeForm::child, 4},
     {712, Role::add_node, NodeForm::any, 4},  // cuGraphAddNode
     {723, Role::add_node, NodeForm::any, 5},  // cuGraphAddNode_v2
+    {863, Role::add_node, NodeForm::any, 5},  // cuGraphAddNode_v3
     {TCWATCH_ID(cuGraphKernelNodeSetParams), Role::set_node, NodeForm::kernel, 1},
     {TCWATCH_ID(cuGraphKernelNodeSetParams_v2), Role::set_node, NodeForm::kernel, 1},
     {713, Role::set_node, NodeForm::any, 1},  // cuGraphNodeSetParams
+    {864, Role::set_node, NodeForm::any, 1},  // cuGraphNodeSetParams_v2
     {TCWATCH_ID(cuGraphExecKernelNodeSetParams), Role::set_executable_node, NodeForm::kernel, 2},
     {TCWATCH_ID(cuGraphExecKernelNodeSetParams_v2), Role::set_executable_node, NodeForm::kernel, 2},
     {TCWATCH_ID(cuGraphExecChildGraphNodeSetParams), Role::set_executable_node, NodeForm::child, 2},

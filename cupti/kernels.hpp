@@ -2,12 +2,11 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <optional>
 #include <string>
-#include <unordered_map>
 
 #include "capture/live/thread_counters.hpp"
+#include "cupti/handles.hpp"
 #include "cupti/modules.hpp"
 
 namespace tcwatch::cupti {
@@ -15,7 +14,7 @@ namespace tcwatch::cupti {
 // What a launch, or a graph's node, says of its kernel.
 struct KernelLaunch {
   std::string_view name;
-  std::uint64_t handle = 0;  // tells unnamed kernels apart: a CUfunction or CUkernel, else the node's id
+  std::uint64_t handle = 0;  // a CUfunction or CUkernel, else the node's id
   std::optional<LaunchConfig> config;
   int device = 0;  // as CUPTI knows it, and so as its modules are filed
 };
@@ -35,23 +34,23 @@ class Kernels {
  public:
   live::KernelCounter& counter(live::ThreadCounters& counters, live::Owner owner, const KernelLaunch& launch);
   // Does nothing for a counter that has a name.
-  void name(live::Writer& writer, live::KernelCounter& counter, std::string_view name);
+  void name(live::Writer& writer, live::KernelCounter& counter, std::string_view name,
+            std::uint64_t handle = 0);
 
-  // From the driver's functions that give out handles.
-  void name_handle(const void* handle, std::string_view name);
-  std::string name_of(const void* handle) const;
-
+  Handles& handles() { return handles_; }
   void load_module(int device, std::uint32_t module, std::string_view cubin);
   void unload_module(int device, std::uint32_t module);
+  void bind_module(std::uint64_t handle, int device, std::uint32_t module);
 
  private:
-  void describe(live::Writer& writer, live::KernelCounter& counter, const KernelLaunch& launch);
+  unsigned kind_of(const KernelLaunch& launch);
+  unsigned remembered_kind_of(const KernelLaunch& launch, live::Digest name);
+  void store_code(live::Writer& writer, const live::KernelCounter& counter, const KernelLaunch& launch);
 
   Modules modules_;
+  Handles handles_;
   std::atomic<std::uint32_t> unloads_ = 0;  // after one, a handle may come back as another kernel's
-
-  mutable std::mutex mutex_;
-  std::unordered_map<const void*, std::string> names_;
+  std::atomic<std::uint32_t> changes_ = 0;  // to the modules
 };
 
 }  // namespace tcwatch::cupti

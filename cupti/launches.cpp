@@ -8,11 +8,6 @@ namespace {
 
 using namespace live;
 
-constexpr std::array kResourceEvents{
-    CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_LOADED,
-    CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,   CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-    CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,         CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING};
-
 // The launch of a kernel or a graph that this thread is inside.
 struct OpenLaunch {
   KernelCounter* counter;
@@ -21,6 +16,14 @@ struct OpenLaunch {
   WindowPhase phase;
 };
 constinit thread_local OpenLaunch open_launch{};
+
+// The module that CUPTI announced during the driver's function that this thread is inside.
+struct LoadedModule {
+  int device;
+  std::uint32_t id;
+};
+constinit thread_local std::optional<LoadedModule> loaded_module;
+constinit thread_local std::uint32_t last_entry = 0;  // the correlation id of a kernel's launch
 
 struct KnownContext {
   CUcontext context;
@@ -43,26 +46,19 @@ KernelLaunch kernel_of(Role role, const CUpti_CallbackData& data) {
 
 }  // namespace
 
-int Launches::enable_callbacks(CUpti_SubscriberHandle subscriber) const {
-  // One by one, since an older CUPTI refuses the ids that it does not know.
-  for (const auto event : kResourceEvents)
-    library_.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, event);
-  int essential = 0;
-  for (const DriverCall& call : kDriverCalls) {
-    const int status =
-        library_.cuptiEnableCallback.status(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, call.id);
-    if (call.id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) essential = status;
-  }
-  return essential;
-}
-
 void Launches::on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const DriverCall call = driver_call(id);
   const bool entry = data.callbackSite == CUPTI_API_ENTER;
   if (call.role == Role::none) return;
-  if (call.role < Role::replay) return entry ? begin_launch(call.role, data) : end_launch(data);
+  if (entry) {
+    // A pause can begin between a launch's entry and its exit.
+    open_launch = {};
+    loaded_module.reset();
+  }
+  if (call.launches_kernel()) return entry ? begin_launch(call.role, data) : end_launch(call.role, data);
   if (call.role == Role::replay) return entry ? begin_replay(data) : end_replay(data);
   if (call.role >= Role::add_node) return graph_calls_.on_call(call, data);
+  if (call.role >= Role::load) return entry ? void() : on_handle(call.role, data);
   on_other_call(call.role, data);
 }
 
@@ -76,7 +72,7 @@ int Launches::device_of(const CUpti_CallbackData& data) {
 
 // Counted here, since its record can come before its exit.
 void Launches::begin_launch(Role role, const CUpti_CallbackData& data) {
-  open_launch = {};
+  last_entry = data.correlationId;
   KernelLaunch kernel = kernel_of(role, data);
   kernel.device = device_of(data);
   KernelCounter& counter = counter_for(kernel);
@@ -94,17 +90,21 @@ KernelCounter& Launches::counter_for(const KernelLaunch& kernel) {
   if (this_thread.in_call && owner.op != 0) return kernels_.counter(counters, owner, kernel);
   if (!still_in_trial()) {
     KernelCounter& counter = kernels_.counter(counters, owner, kernel);
-    if (counter.sampler.due()) counters.sample(counter);
+    if (counter.sampler.due()) counters.sample(counter, hearing == Hearing::for_now ? windows_.weight() : 1);
     if (!this_thread.trial) return counter;
   }
   return kernels_.counter(counters, counters.trial_owner(kernel.device), kernel);
 }
 
-void Launches::end_launch(const CUpti_CallbackData& data) {
+void Launches::end_launch(Role role, const CUpti_CallbackData& data) {
+  if (loaded_module) bind_loaded_module(kernel_of(role, data).handle);
+  // A pause has ended since its entry, as when its module loaded.
+  if (last_entry != data.correlationId) begin_launch(role, data);
   if (status_of(data) != CUDA_SUCCESS) take_back_launch();
   const OpenLaunch launch = std::exchange(open_launch, {});
-  if (launch.counter != nullptr)
-    windows_.launched(launch.counter->history, 1, launch.phase, launch.correlation);
+  if (launch.counter == nullptr) return;
+  listener_.count_launch(*launch.counter);
+  windows_.launched(launch.counter->history, 1, launch.phase, launch.correlation);
 }
 
 // For a launch that failed, or that was captured into a graph.
@@ -116,7 +116,6 @@ void Launches::take_back_launch() {
 }
 
 void Launches::begin_replay(const CUpti_CallbackData& data) {
-  open_launch = {};
   device_of(data);
   Replay& replay = graphs_.replay_of(parameter(data, 0));
   open_launch = {nullptr, &replay, data.correlationId, windows_.phase()};
@@ -133,7 +132,10 @@ void Launches::end_replay(const CUpti_CallbackData& data) {
 
 void Launches::on_other_call(Role role, const CUpti_CallbackData& data) {
   if (data.callbackSite == CUPTI_API_ENTER) {
-    if (role == Role::begin_capture) windows_.captures().begin(parameter<CUstream>(data, 0));
+    if (role == Role::begin_capture) {
+      windows_.captures().begin(parameter<CUstream>(data, 0));
+      listener_.resume();
+    }
     if (role == Role::end_context) windows_.flush_before_context_ends();
     return;
   }
@@ -142,12 +144,27 @@ void Launches::on_other_call(Role role, const CUpti_CallbackData& data) {
   const bool capture_over = (role == Role::begin_capture && status != CUDA_SUCCESS) ||
                             (role == Role::end_capture && status != CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD) ||
                             (role == Role::destroy_stream && status == CUDA_SUCCESS);
-  if (capture_over) return windows_.captures().end(parameter<CUstream>(data, 0));
-  if (status != CUDA_SUCCESS) return;
-  if (role == Role::function_by_name && parameter(data, 2) != nullptr)
-    kernels_.name_handle(result_handle(data), parameter<const char*>(data, 2));
-  if (role == Role::function_of_kernel)
-    kernels_.name_handle(result_handle(data), kernels_.name_of(parameter(data, 1)));
+  if (capture_over) windows_.captures().end(parameter<CUstream>(data, 0));
+}
+
+void Launches::on_handle(Role role, const CUpti_CallbackData& data) {
+  if (status_of(data) != CUDA_SUCCESS) return;
+  const auto handle = reinterpret_cast<Handles::Handle>(result_handle(data));
+  if (role == Role::load) {
+    kernels_.handles().add_container(handle);
+  } else {
+    const char* name = role == Role::function_by_name ? parameter<const char*>(data, 2) : nullptr;
+    const auto source = reinterpret_cast<Handles::Handle>(parameter(data, 1));
+    const bool is_new = kernels_.handles().add(handle, source, name != nullptr ? name : "");
+    if (is_new) listener_.resume();
+    if (is_new || role == Role::function_of_kernel) listener_.hear_kernel_functions(is_new);
+  }
+  if (loaded_module) bind_loaded_module(handle);
+}
+
+void Launches::bind_loaded_module(std::uint64_t handle) {
+  kernels_.bind_module(handle, loaded_module->device, loaded_module->id);
+  loaded_module.reset();
 }
 
 void Launches::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
@@ -157,8 +174,10 @@ void Launches::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) 
   const auto* graph = static_cast<const CUpti_GraphData*>(data.resourceDescriptor);
   switch (id) {
     case CUPTI_CBID_RESOURCE_MODULE_LOADED:
+      listener_.resume();
       if (module->pCubin == nullptr || module->cubinSize == 0) return;
-      return kernels_.load_module(library_.device_of(data.context), module->moduleId,
+      loaded_module = {library_.device_of(data.context), module->moduleId};
+      return kernels_.load_module(loaded_module->device, module->moduleId,
                                   {module->pCubin, module->cubinSize});
     case CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING:
       return kernels_.unload_module(library_.device_of(data.context), module->moduleId);

@@ -11,6 +11,10 @@
 
 namespace tcwatch::cupti {
 
+// Newer than the oldest headers that tcwatch builds with.
+inline constexpr auto kStateDomain = static_cast<CUpti_CallbackDomain>(6);
+inline constexpr CUpti_CallbackId kFatalError = 1;
+
 struct Library {
   host::Scope scope;
   TCWATCH_IMPORT(cuptiGetVersion);

@@ -60,24 +60,37 @@ void Modules::unload(int device, std::uint32_t module) {
   }
 }
 
-void Modules::launched(live::Writer& writer, int device, std::string_view name) {
+live::Id Modules::launched(live::Writer& writer, int device, std::string_view name, unsigned kind) {
   const std::lock_guard lock(mutex_);
   writer_ = &writer;
   Symbol& symbol = symbols_[live::mix(live::digest(name), device)];
   symbol.name = writer.text(name);
   write(symbol);
+  const auto found = std::ranges::find(symbol.written, kind, [](const auto& code) { return code->kind(); });
+  return found != symbol.written.end() ? found->id : 0;
+}
+
+unsigned Modules::kind_of(int device, std::string_view name, std::optional<std::uint32_t> module) {
+  const std::lock_guard lock(mutex_);
+  const auto symbol = symbols_.find(live::mix(live::digest(name), device));
+  if (symbol == symbols_.end() || symbol->second.definitions.empty()) return 0;
+  const std::vector<Definition>& all = symbol->second.definitions;
+  if (const auto own = std::ranges::find(all, module, &Definition::module); own != all.end())
+    return own->code.kind();
+  const unsigned kind = all.front().code.kind();
+  return std::ranges::all_of(all, [&](const Definition& each) { return each.code.kind() == kind; }) ? kind
+                                                                                                    : 0;
 }
 
 void Modules::write(Symbol& symbol) {
   for (const Definition& definition : symbol.definitions) {
     CodeRecord code = definition.code;
     code.name = symbol.name;
-    const auto says_the_same = [&](const CodeRecord& other) {
-      return other.families == code.families && other.sm == code.sm && other.source_sm == code.source_sm;
+    const auto says_the_same = [&](const live::Stored<CodeRecord>& other) {
+      return other->families == code.families && other->sm == code.sm && other->source_sm == code.source_sm &&
+             other->kind() == code.kind();
     };
-    if (std::ranges::any_of(symbol.written, says_the_same)) continue;
-    symbol.written.push_back(code);
-    writer_->append(code);
+    if (std::ranges::none_of(symbol.written, says_the_same)) symbol.written.push_back(writer_->append(code));
   }
 }
 

@@ -9,7 +9,6 @@ namespace tcwatch::cupti {
 namespace {
 
 using namespace live;
-using capture::WeightedRecord;
 
 // Enough for a host that has queued four times the work that the GPU has done.
 constexpr std::size_t kWindowsKept = 48;
@@ -17,15 +16,6 @@ constexpr std::size_t kWindowsKept = 48;
 template <class... Numbers>
 std::array<std::uint32_t, 3> extents(Numbers... numbers) {
   return {static_cast<std::uint32_t>(numbers)...};
-}
-
-// Adds a measurement once for each launch outside the window that it stands for.
-void add_weighted(Writer& writer, Stored<WeightedRecord>& weighted, WeightedRecord measured,
-                  std::uint64_t window_weight) {
-  if (window_weight == 1) return;
-  if (weighted.id == 0) weighted = writer.append(WeightedRecord{.subject = measured.subject});
-  add(weighted->amount, measured.amount * (window_weight - 1));
-  add(weighted->time_ns, measured.time_ns * (window_weight - 1));
 }
 
 }  // namespace

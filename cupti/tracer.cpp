@@ -17,9 +17,6 @@ using live::Session;
 
 constexpr std::string_view kWeakerEvidence = "Calls are still recorded, and verdicts rest on weaker evidence";
 
-// Newer than the oldest headers that tcwatch builds with.
-constexpr auto kStateDomain = static_cast<CUpti_CallbackDomain>(6);
-constexpr CUpti_CallbackId kFatalError = 1;
 struct FatalError {
   CUptiResult result;
   const char* message;
@@ -49,7 +46,7 @@ void expect_every_duration(bool expected) {
 
 // CUPTI has shut itself down, so not even the name of its status can be asked for.
 void on_fatal_error(Tracer& self, const FatalError* error) {
-  sees_launches = false;
+  hearing = Hearing::nothing;
   self.launches.windows().abandon();
   expect_every_duration(false);
   const std::string detail =
@@ -115,14 +112,10 @@ void subscribe(const host::Scope& scope) {
   if (status == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
     return warn_of_profiler("A profiler or debugger is attached");
   if (status == 0) {
-    status = self->launches.enable_callbacks(self->subscriber);
+    status = self->launches.listener().start(self->subscriber);
     if (status != 0) cupti.cuptiUnsubscribe(self->subscriber);
   }
   if (status != 0) return warn_not_started(cupti.status_text(status));
-  sees_launches = true;
-  cupti.cuptiEnableCallback(1, self->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
-                            CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020);
-  cupti.cuptiEnableCallback(1, self->subscriber, kStateDomain, kFatalError);
   Session::get().when_recording([version = cupti.version_text()](live::Recorder& recorder) {
     recorder.note_library("cupti", version);
   });
@@ -131,7 +124,8 @@ void subscribe(const host::Scope& scope) {
 // CUPTI's threads and the driver do not survive a fork.
 void after_fork() {
   tracer = nullptr;
-  if (sees_launches.exchange(false) || state == State::starting) inherited_cupti = true;
+  if (hearing.exchange(Hearing::nothing) != Hearing::nothing || state == State::starting)
+    inherited_cupti = true;
   state = State::idle;
 }
 
@@ -160,14 +154,21 @@ void subscribe_if_free(const std::string& driver_fault) {
                  kWeakerEvidence));
 }
 
+void with_listener(auto work) {
+  if (Tracer* self = tracer) live::guarded([&] { work(self->launches.listener()); });
+}
+
 void start_once(const std::string& driver_fault) {
   static constinit std::atomic<bool> watching_forks = false;
   if (!watching_forks.exchange(true)) pthread_atfork(nullptr, nullptr, after_fork);
   if (wants_cupti()) subscribe_if_free(driver_fault);
   Trace level = Trace::calls;
-  if (sees_launches) {
-    level = tracer.load()->launches.windows().start(Session::get().settings().trace, on_buffer_request,
-                                                    on_buffer_complete);
+  if (hearing != Hearing::nothing) {
+    Launches& launches = tracer.load()->launches;
+    level = launches.windows().start(Session::get().settings().trace, on_buffer_request, on_buffer_complete);
+    if (level == Trace::sampled && !Session::get().dry_run() && Session::get().settings().pauses)
+      launches.listener().allow_pauses();
+    live::on_new_region = [] { with_listener([](Listener& listener) { listener.resume(); }); };
   }
   expect_every_duration(level == Trace::full);
   Session::get().when_recording([level](live::Recorder& recorder) {
@@ -196,6 +197,23 @@ void start(Caller caller) {
   state = State::settled;
 }
 
+void begin_call_while_listening(live::CallCounter& counter) {
+  with_listener([&](Listener& listener) { listener.begin_call(counter); });
+}
+
+void end_call_while_listening(live::CallCounter& counter, bool ran) {
+  with_listener([&](Listener& listener) { listener.end_heard_call(counter, ran); });
+}
+
+void count_unheard_calls(std::uint64_t calls) {
+  with_listener([&](Listener& listener) { listener.count_unheard_calls(calls); });
+}
+
+const host::Scope* library_in_use() {
+  const Tracer* self = tracer;
+  return self != nullptr ? &self->library.scope : nullptr;
+}
+
 void flush(Flush how) {
   if (Tracer* self = tracer) self->launches.windows().flush(how);
 }
@@ -207,11 +225,12 @@ void step_aside(Claim claim) {
   wait_until_started();
   Tracer* self = tracer;
   if (self == nullptr) return;
+  self->launches.listener().end_pauses();
   if (self->launches.windows().hand_over()) {
     expect_every_duration(false);
     if (claim == Claim::records) warn_of_profiler("A profiler took over the timing of kernels");
   }
-  if (claim == Claim::everything && sees_launches.exchange(false)) {
+  if (claim == Claim::everything && self->launches.listener().stop()) {
     self->library.cuptiUnsubscribe(self->subscriber);
     warn_of_profiler("A profiler started");
   }

@@ -79,6 +79,7 @@ int Windows::start_records(bool sampled) {
 // The phase in between tells a launch on another thread that its record may or may not come.
 int Windows::switch_records(bool on) {
   ++phase_;
+  if (on) listener_.resume(0);
   const auto& change = on ? library_.cuptiActivityEnable : library_.cuptiActivityDisable;
   const int status = change.status(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   phase_ += status == 0 ? 1 : 3;
@@ -131,17 +132,20 @@ void Windows::open_window(std::uint32_t correlation) {
   // So that the last window's records are not held up in a buffer with this one's.
   if (timings_.records_outstanding()) flush_records(Flush::finished);
   timings_.open_window(correlation, schedule_.weight());
+  weight_ = schedule_.weight();
   if (const int status = switch_records(true)) stop_after_error(status);
 }
 
 // Kernels that are still running complete their records later.
 void Windows::close_window() {
+  weight_ = 1;
   if (const int status = switch_records(false)) return stop_after_error(status);
   timings_.close_window(schedule_.close(timings_.launched()));
 }
 
 void Windows::stop_after_error(int status) {
   stop_edges();
+  listener_.end_pauses();
   // After a fatal error, that has been told already.
   if (!has_buffers_) return;
   Session::get().warn(Notice::cupti_error,

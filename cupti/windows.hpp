@@ -9,6 +9,7 @@
 
 #include "capture/live/counter.hpp"
 #include "cupti/driver.hpp"
+#include "cupti/listener.hpp"
 #include "cupti/schedule.hpp"
 #include "cupti/stream_captures.hpp"
 #include "cupti/timings.hpp"
@@ -42,7 +43,8 @@ struct WindowPhase {
 // Thread-safe. Between edges, a launch takes no lock in here.
 class Windows {
  public:
-  Windows(const Library& library, Timings& timings) : library_(library), timings_(timings) {}
+  Windows(const Library& library, Timings& timings, Listener& listener)
+      : library_(library), timings_(timings), listener_(listener) {}
 
   // Returns the level that is in effect, and warns if that is less than `asked`.
   host::Trace start(host::Trace asked, CUpti_BuffersCallbackRequestFunc request,
@@ -58,6 +60,14 @@ class Windows {
   WindowPhase phase() const { return {phase_.load(std::memory_order_acquire)}; }
   void launched(live::LaunchHistory& history, std::uint64_t kernels, WindowPhase at_entry,
                 std::uint32_t correlation);
+
+  // How many launches each one now stands for.
+  std::uint64_t weight() const { return weight_.load(std::memory_order_relaxed); }
+  bool is_between_windows() const {
+    return sampling_ && !phase().may_record() && !edge_requested_ && !captures_.any();
+  }
+  // For launches that no callback announced. True if the next that one does will open a window.
+  bool is_due_after(std::uint64_t launches) { return timings_.count_launched(launches) >= next_edge_; }
 
   StreamCaptures& captures() { return captures_; }
   Contexts& contexts() { return contexts_; }
@@ -84,6 +94,7 @@ class Windows {
 
   const Library& library_;
   Timings& timings_;
+  Listener& listener_;
   StreamCaptures captures_;
   Contexts contexts_;
   Schedule schedule_;  // under captures_.hold_off()
@@ -93,7 +104,7 @@ class Windows {
   std::atomic<bool> edge_requested_ = false;
   std::atomic<std::uint32_t> phase_ = 0;
   std::atomic<std::uint64_t> next_edge_ = Schedule::kNever, launches_for_extra_window_ = Schedule::kNever;
-  std::atomic<std::uint64_t> step_ = 0;
+  std::atomic<std::uint64_t> step_ = 0, weight_ = 1;
 };
 
 }  // namespace tcwatch::cupti

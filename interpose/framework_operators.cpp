@@ -26,6 +26,7 @@ bool begin_operator(std::string_view description, int device, bool owns_kernels)
       this_thread.call = nullptr;
       return false;
     }
+    cupti::begin_call(*this_thread.call, this_thread.call->heard);
   }
   this_thread.framework_operator = text;
   return true;

@@ -63,6 +63,7 @@ void begin_call(const Binding& real, Call& call, live::Digest shortcut) {
     set_current_call(of_trial, of_trial.record.body);
   }
   live::CallCounter& counter = *this_thread.call;
+  cupti::begin_call(counter, counter.heard);
   if (counter.pooled_work != nullptr) {
     add_work(*counter.pooled_work, call);
   } else if (shortcut != kNoShortcut && may_take_shortcut()) {
@@ -78,15 +79,20 @@ bool charge_to(live::CallCounter& counter) {
 
 bool take_shortcut(live::Shortcut& shortcut) {
   set_current_call(*shortcut.counter, shortcut.record);
-  if (shortcut.unsampled-- != 0) return true;
-  const bool charged = charge_to(*shortcut.counter);
-  shortcut.unsampled = shortcut.counter->sampler.skip();
-  return charged;
+  if (shortcut.unsampled-- == 0) {
+    const bool charged = charge_to(*shortcut.counter);
+    shortcut.unsampled = static_cast<std::uint32_t>(shortcut.counter->sampler.skip());
+    if (!charged) return false;
+  }
+  if (!shortcut.heard && cupti::hearing >= cupti::Hearing::for_now) shortcut.heard = shortcut.counter->heard;
+  cupti::begin_call(*shortcut.counter, shortcut.heard);
+  return true;
 }
 
 void end_call(int status) {
   this_thread.in_call = false;
-  if (std::exchange(this_thread.call, nullptr) == nullptr) return;
+  live::CallCounter* counter = std::exchange(this_thread.call, nullptr);
+  if (counter == nullptr) return;
   capture::CallsRecord& record = *this_thread.record;
   live::add(record.calls);
   if (status != 0) {
@@ -94,9 +100,8 @@ void end_call(int status) {
     live::add(record.failed);
   } else if (this_thread.captured) {
     live::add(record.captured);
-  } else if (!cupti::sees_launches.load(std::memory_order_relaxed)) {
-    live::add(record.unwatched);
   }
+  cupti::end_call(*counter, record, status == 0 && !this_thread.captured);
 }
 
 // CUPTI must be listening before the library loads its first module.

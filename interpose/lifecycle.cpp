@@ -15,6 +15,7 @@
 #include "cupti/tracer.hpp"
 #include "interpose/devices.hpp"
 #include "interpose/own_report.hpp"
+#include "interpose/python_start.hpp"
 #include "interpose/workers.hpp"
 
 // The linker sends the shim's own calls of __cxa_atexit here, so none of its static objects is ever
@@ -159,6 +160,7 @@ void start_output(Recorder& recorder) {
   guarded([&] {
     next_exit = reinterpret_cast<void (*)(int)>(host::next_symbol("_exit"));
     watch_workers();
+    offer_python_package();
     // Nsight Compute ends a program in which any other library is offered to the driver.
     const bool under_ncu = !host::variable("NV_COMPUTE_PROFILER_PERFWORKS_DIR").empty();
     if (under_ncu && contains(host::variable(kInjection), "libtcwatch")) host::unset_variable(kInjection);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "capture/live/session.hpp"
+#include "cupti/tracer.hpp"
 #include "interpose/assembly.hpp"
 #include "interpose/exports.hpp"
 
@@ -37,11 +38,27 @@ const Binding* in_global_scope(void* handle, const Hook& hook, const void* calle
   return binding_as_linked(hook.name, handle == RTLD_DEFAULT ? caller : nullptr);
 }
 
+// Only one copy of CUPTI can be attached to the driver. So a profiler that brings its own, as Triton's Proton
+// does, is given the one that the shim has started, or the null device's. Null for any other lookup.
+void* in_attached_cupti(void* handle, const char* name) {
+  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !std::string_view(name).starts_with("cupti"))
+    return nullptr;
+  void* found = nullptr;
+  live::guarded([&] {
+    const host::Scope null_device{.global_first = true};
+    const host::Scope* attached = live::Session::get().dry_run() ? &null_device : cupti::library_in_use();
+    if (attached != nullptr && host::Scope{handle}.symbol(name) != nullptr) found = attached->symbol(name);
+  });
+  return found;
+}
+
 void* look_up_wrapped_name(void* handle, const char* name) {
   const void* caller = __builtin_return_address(0);
+  void* found = in_attached_cupti(handle, name);
+  if (find_hook(name) == nullptr) return found;
   const Hook& hook = *find_hook(name);
   const bool by_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
-  void* found = by_scope ? nullptr : host::next_dlsym()(handle, name);
+  if (!by_scope && found == nullptr) found = host::next_dlsym()(handle, name);
   if (!by_scope && found == nullptr) return nullptr;
   live::guarded([&] {
     const bool global = by_scope || host::in_shim(found);
@@ -56,8 +73,9 @@ void* look_up_wrapped_name(void* handle, const char* name) {
 
 [[gnu::noinline]] bool is_ours_to_answer(void* handle, const char* name, const void* caller) {
   const Hook* hook = find_hook(name);
-  bool ours = hook != nullptr;
-  if (ours && (handle == RTLD_DEFAULT || handle == RTLD_NEXT)) {
+  if (hook == nullptr) return in_attached_cupti(handle, name) != nullptr;
+  bool ours = true;
+  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT) {
     live::guarded([&] { ours = would_find_shim(handle, *hook, caller); });
   }
   return ours;

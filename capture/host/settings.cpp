@@ -80,6 +80,7 @@ Settings read_settings() {
   settings.trace = read_trace(settings);
   settings.quiet = read_switch("TCWATCH_QUIET", settings);
   settings.nvtx = read_switch("TCWATCH_NVTX", settings);
+  settings.pauses = read_switch("TCWATCH_PAUSES", settings);
   read_switch("TCWATCH_OPERATORS", settings);  // for its warning only: the Python package acts on it
   return settings;
 }

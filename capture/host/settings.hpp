@@ -13,11 +13,15 @@ namespace tcwatch::host {
 
 using tcwatch::Trace;
 
+// Where the Python package is. `tcwatch run` sets it.
+inline constexpr const char* kPythonFolderVariable = "TCWATCH_PYTHON_FOLDER";
+
 struct Settings {
   std::string output;  // absolute, so that the job may change folder
   Trace trace = Trace::sampled;
   bool quiet = false;
   bool nvtx = false;
+  bool pauses = false;                  // callbacks are switched as the job runs, which no GPU has proved
   std::vector<std::string> complaints;  // about values that were not understood
 };
 

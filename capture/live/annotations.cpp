@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kMegabyte = std::size_t{1} << 20;
 // Past the first, no region is new. Past the second, those that exist take the room of shapes.
 constexpr std::size_t kRoomForNewRegions = 64 * kMegabyte, kRoomForRegions = 96 * kMegabyte;
-constexpr std::size_t kRoomForLayers = 16 * kMegabyte;
+constexpr std::size_t kRoomForLayers = 16 * kMegabyte, kRoomForFollowers = 16 * kMegabyte;
 // A counter, and the records that may be added to it.
 constexpr std::size_t kBytesOfCounters = 6 * capture::kBlock;
 // Further repeats of a layer are stored with * for their index.
@@ -20,7 +20,7 @@ constexpr std::size_t kMostRepeatsByName = 4;
 }  // namespace
 
 std::size_t Annotations::bytes() const {
-  return std::min(region_bytes_.load(), kRoomForRegions) + layer_bytes_;
+  return std::min(region_bytes_.load(), kRoomForRegions) + layer_bytes_ + follower_bytes_;
 }
 
 void Annotations::charge_to_regions(std::size_t bytes) {
@@ -48,6 +48,12 @@ Stored<capture::ReplayedRecord> Annotations::add_replayed(Id launches, const Reg
   return writer_.append(capture::ReplayedRecord{.launches = launches, .region = id_of(region)});
 }
 
+Stored<capture::FollowerRecord> Annotations::add_follower(Id calls, Id launches) {
+  if (follower_bytes_ >= kRoomForFollowers) return {};
+  follower_bytes_ += capture::kBlock;
+  return writer_.append(capture::FollowerRecord{calls, launches});
+}
+
 std::string Annotations::stored_name(Id counters, const std::string& name) {
   const Digest key = mix(digest(layer_pattern(name)), counters);
   Repeats* known = repeats_.find(key);
@@ -55,7 +61,7 @@ std::string Annotations::stored_name(Id counters, const std::string& name) {
   return ++repeats.count <= kMostRepeatsByName ? name : folded_layers(repeats.first, name);
 }
 
-bool Annotations::note_layer(Id counters, const callsite::Layer& layer) {
+bool Annotations::note_layer(Id counters, const callsite::Layer& layer, std::uint64_t events) {
   if (layer_bytes_ >= kRoomForLayers) return false;
   const std::lock_guard lock(mutex_);
   const auto key_of = [&](const std::string& name) { return mix(digest(name), counters); };
@@ -71,7 +77,7 @@ bool Annotations::note_layer(Id counters, const callsite::Layer& layer) {
       layer_bytes_ += writer_.length() - before;
     }
   }
-  add((*record)->sightings);
+  add((*record)->sightings, events);
   return repeats_.size() > patterns;
 }
 

@@ -4,7 +4,6 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -12,6 +11,7 @@
 #include <array>
 #include <cstdint>
 #include <cstdio>
+#include <filesystem>
 
 #include "base/descriptor.hpp"
 #include "capture/host/isolation.hpp"
@@ -60,7 +60,11 @@ void forbid_copy_on_write(const Descriptor& file) {
 }  // namespace
 
 std::string local_folder(const std::string& output) {
-  if (std::string given(host::variable(kLiveFolderVariable)); can_create_files_in(given)) return given;
+  // A process that has become another user cannot enter the run's folder, so the run looks beside it too.
+  const std::filesystem::path given = host::variable(kLiveFolderVariable);
+  for (const std::string& folder : {given.string(), given.parent_path().string()}) {
+    if (can_create_files_in(folder)) return folder;
+  }
   for (const std::string_view candidate : {host::variable("TMPDIR"), {"/tmp"}, {"/dev/shm"}}) {
     std::string folder = host::absolute(std::string(candidate));
     if (candidate.empty() || (folder + '/').starts_with(output + '/')) continue;
@@ -86,16 +90,6 @@ void* LiveFile::extend(std::size_t size) {
   inode_ = status.st_ino;
   size_ += static_cast<off_t>(size);
   return failed_ ? nullptr : mapping;
-}
-
-void LiveFile::move_to(const std::string& target, const std::string& temporary, std::size_t length) const {
-  if (failed_) return;
-  const host::HarmlessIo harmless;
-  const Descriptor from(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
-  Descriptor to(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  const bool moved = sendfile(to.get(), from.get(), nullptr, length) == static_cast<ssize_t>(length) &&
-                     to.close() && rename(temporary.c_str(), target.c_str()) == 0;
-  unlink((moved ? path_ : temporary).c_str());
 }
 
 }  // namespace tcwatch::live

@@ -3,7 +3,6 @@
 
 #include <sys/types.h>
 
-#include <atomic>
 #include <string>
 #include <string_view>
 
@@ -27,14 +26,12 @@ class LiveFile {
   const std::string& path() const { return path_; }
   // Adds `size` bytes, and makes the file on the first call. Null from the first failure on.
   void* extend(std::size_t size);
-  // Moves the first `length` bytes to `target`, by way of `temporary`. Safe in a signal handler.
-  void move_to(const std::string& target, const std::string& temporary, std::size_t length) const;
 
  private:
   std::string path_;
   ino_t inode_ = 0;
   off_t size_ = 0;
-  std::atomic<bool> failed_ = false;
+  bool failed_ = false;
 };
 
 }  // namespace tcwatch::live

@@ -1,10 +1,13 @@
 #include "capture/live/recorder.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "base/descriptor.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "callsite/caller.hpp"
@@ -13,6 +16,7 @@
 #include "capture/host/settings.hpp"
 #include "capture/live/pools.hpp"
 #include "capture/live/ranges.hpp"
+#include "capture/live/session.hpp"
 #include "capture/live/thread_counters.hpp"
 
 namespace tcwatch::live {
@@ -24,10 +28,6 @@ constexpr std::size_t kMostSitesPerOp = 32;
 
 std::string live_name_in(const std::filesystem::path& capture, const std::string& folder) {
   return folder.empty() ? "" : formatted("{}/{}{}", folder, kLivePrefix, capture.filename().string());
-}
-
-std::string folder_of(const std::filesystem::path& capture) {
-  return capture.parent_path();
 }
 
 Digest site_key(const callsite::Caller& caller, std::string_view range) {
@@ -64,10 +64,11 @@ CallerRecord caller_record(Writer& writer, Id site, Id counters, const callsite:
 
 Recorder::Recorder(std::string path, bool dry_run)
     : path_(std::move(path)),
-      temporary_path_(live_name_in(path_, folder_of(path_)) + ".tmp"),
-      writer_(live_name_in(path_, local_folder(folder_of(path_)))) {
+      folder_(std::filesystem::path(path_).parent_path()),
+      temporary_path_(live_name_in(path_, folder_) + ".tmp"),
+      writer_(live_name_in(path_, local_folder(folder_))) {
   writer_.set_flag(kDryRun, dry_run);
-  writer_.process(ProcessKey::run_id, host::run_id(folder_of(path_)));
+  writer_.process(ProcessKey::run_id, host::run_id(folder_));
   writer_.process(ProcessKey::host, host::host_name());
   writer_.process(ProcessKey::pid, std::to_string(getpid()));
   if (const auto rank = host::rank()) writer_.process(ProcessKey::rank, std::to_string(*rank));
@@ -76,6 +77,15 @@ Recorder::Recorder(std::string path, bool dry_run)
   for (const auto& [name, value] : host::variables_that_bear_on_the_result()) {
     writer_.property(Topic::environment, name, value);
   }
+}
+
+void Recorder::move_to_output() const {
+  const host::HarmlessIo harmless;
+  mkdir(folder_.c_str(), 0777);
+  Descriptor file(open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  const bool moved =
+      writer_.write_to(file.get()) && file.close() && rename(temporary_path_.c_str(), path_.c_str()) == 0;
+  unlink((moved ? writer_.file().path() : temporary_path_).c_str());
 }
 
 std::optional<Id> Recorder::intern(OpTable& table, std::string_view api, const Call& like, const Call& call,
@@ -109,6 +119,12 @@ bool Recorder::sample_call_site(Id subject, Id counters, const Region* region) {
   const callsite::Caller caller = callsite::find_caller();
   if (caller.trial) return false;
   if (!framework_noted_.exchange(true)) note_framework();
+  if (caller.unreadable_python) {
+    Session::get().warn(
+        Notice::unreadable_python,
+        "This Python's frames cannot be read, so calls have no lines or layers, and a compiler's "
+        "trials count as the job's work. tcwatch reads releases of CPython 3.10 to 3.15 that have a GIL.");
+  }
   const std::string_view range = current_range();
   const Digest key = site_key(caller, range);
   const std::lock_guard lock(mutex_);

@@ -26,8 +26,8 @@ class Recorder {
   Recorder(std::string path, bool dry_run);
 
   const std::string& path() const { return path_; }
-  // For _exit: moves the live file to path(). Safe in a signal handler.
-  void move_to_output() const { writer_.file().move_to(path_, temporary_path_, writer_.length()); }
+  // For _exit: saves the capture at path(), and then removes the live file. Safe in a signal handler.
+  void move_to_output() const;
 
   Writer& writer() { return writer_; }
   Annotations& annotations() { return annotations_; }
@@ -62,7 +62,7 @@ class Recorder {
                            const capture::Call& call, Id framework_operator = 0);
   void note_framework();
 
-  std::string path_, temporary_path_;
+  std::string path_, folder_, temporary_path_;
   Writer writer_;
   Annotations annotations_{writer_};
   std::atomic<bool> framework_noted_ = false;

@@ -49,11 +49,14 @@ const Region* region_in(const Region* parent, const std::string& name) {
   for (const Region* outer = parent; outer != nullptr; outer = outer->parent, ++depth) {
     if (outer->name == name) return parent;
   }
-  const std::lock_guard lock(table().mutex);
+  std::unique_lock lock(table().mutex);
   auto& regions = table().regions;
   if (const auto known = regions.find({parent, name}); known != regions.end()) return &known->second;
   if (refusing || regions.size() >= kMostRegions || depth >= capture::kDeepestRegion) return nullptr;
-  return &regions.emplace(std::pair(parent, name), Region{parent, name}).first->second;
+  const Region* added = &regions.emplace(std::pair(parent, name), Region{parent, name}).first->second;
+  lock.unlock();
+  if (const auto tell = on_new_region.load()) tell();
+  return added;
 }
 
 struct RegionStack {
@@ -132,6 +135,14 @@ void close_region(const void* domain, std::string_view name) {
   const auto next = entries.erase(std::prev(last.base()));
   stack->nest(next - entries.begin());
   stack->publish();
+}
+
+void replace_regions(const void* domain, const std::vector<std::string_view>& names) {
+  RegionStack& stack = host::PerThread<RegionStack>::get();
+  std::erase_if(stack.entries, [&](const RegionStack::Entry& entry) { return entry.domain == domain; });
+  stack.nest(0);
+  stack.publish();
+  for (const std::string_view name : names) open_region(domain, name);
 }
 
 void use_only_own_regions() {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tcwatch::live {
 
@@ -17,8 +18,16 @@ struct Region {
 inline constinit std::atomic<const Region*> shared_region = nullptr;
 inline constinit thread_local const std::atomic<const Region*>* region_of_thread = &shared_region;
 
+// For a thread whose regions change with no call of the shim, as when its coroutines take turns.
+using RegionHook = void (*)();
+inline constinit thread_local RegionHook update_regions = nullptr;
+// Called for each region that is opened for the first time.
+inline constinit std::atomic<RegionHook> on_new_region = nullptr;
+
 // The innermost, or null.
 inline const Region* current_region() {
+  if (update_regions != nullptr) [[unlikely]]
+    update_regions();
   return region_of_thread->load(std::memory_order_acquire);
 }
 
@@ -26,6 +35,9 @@ inline const Region* current_region() {
 void open_region(const void* domain, std::string_view name);
 // Closes the domain's innermost region of this name, or of any name if it is empty.
 void close_region(const void* domain, std::string_view name = {});
+
+// Closes the domain's regions, and opens these, outermost first.
+void replace_regions(const void* domain, const std::vector<std::string_view>& names);
 
 // For the main thread, which works for no other.
 void use_only_own_regions();

@@ -18,7 +18,7 @@ namespace tcwatch::live {
 
 // The codes of the warnings that the recording side gives. Each is given once.
 TCWATCH_ENUM(Notice, output_failed, bad_variable, library_missing, internal_error, no_cupti, cupti_error,
-             stepped_aside, forked, timing_off, too_many_regions)
+             stepped_aside, forked, timing_off, too_many_regions, unreadable_python)
 
 class Session {
  public:
@@ -66,6 +66,7 @@ struct ThreadState {
   CallCounter* call;             // null if the current call is not being recorded
   capture::CallsRecord* record;  // that of `call`
   bool captured;                 // the current call has put a kernel into a CUDA graph
+  bool unheard;                  // the current call began while launch callbacks were paused
   bool trial;                    // it was beneath an autotuner when last seen; see trials.hpp
   Id framework_operator;         // the description of the one that it is in, or 0
 };

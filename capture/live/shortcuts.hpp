@@ -16,7 +16,8 @@ struct alignas(32) Shortcut {
   Digest key = 0;
   CallCounter* counter = nullptr;
   capture::CallsRecord* record = nullptr;
-  std::uint64_t unsampled = 0;  // calls to come before the counter's sampler is asked again
+  std::uint32_t unsampled = 0;  // calls to come before the counter's sampler is asked again
+  bool heard = false;           // as in the counter
 };
 
 class Shortcuts {

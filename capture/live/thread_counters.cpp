@@ -64,7 +64,7 @@ KernelCounter& ThreadCounters::add_kernel(Digest key, Owner owner, std::string_v
 
 KernelCounter& ThreadCounters::pooled_kernel(Owner owner, const Region* region) {
   constexpr std::string_view kName = "(kernels past the cap)";
-  const Digest key = in(region, kernel_key(owner, kName));
+  const Digest key = in(region, kernel_key(owner, digest(kName)));
   KernelCounter* known = kernels_.find(key);
   return known != nullptr ? *known : add_kernel(key, owner, kName, true, region);
 }
@@ -83,15 +83,16 @@ Id ThreadCounters::framework_operator(std::string_view description) {
 }
 
 void ThreadCounters::sample(CallCounter& counter) {
-  sample(counter.record->op, counter.record.id, counter.region, counter.sampler);
+  sample(counter.record->op, counter.record.id, counter.region, counter.sampler, 1);
 }
 
-void ThreadCounters::sample(KernelCounter& counter) {
-  sample(counter.record.id, counter.record.id, counter.region, counter.sampler);
+void ThreadCounters::sample(KernelCounter& counter, std::uint64_t weight) {
+  sample(counter.record.id, counter.record.id, counter.region, counter.sampler, weight);
 }
 
-void ThreadCounters::sample(Id subject, Id counters, const Region* region, Sampler& sampler) {
-  // Enough to meet every layer that shares a shape, after which only the rare samples go on.
+void ThreadCounters::sample(Id subject, Id counters, const Region* region, Sampler& sampler,
+                            std::uint64_t weight) {
+  // Enough to meet every layer that shares a shape.
   constexpr std::uint64_t kMostWatched = 1024, kFewestWatched = 128;
   if (sampler.picked() && !recorder_.sample_call_site(subject, counters, region)) {
     this_thread.trial = true;
@@ -102,7 +103,8 @@ void ThreadCounters::sample(Id subject, Id counters, const Region* region, Sampl
   const auto layer = callsite::find_layer(sampler.first() && shortest_sample_gap_ == 1, region);
   if (!layer) return;
   sampler.watch(std::max(kMostWatched / shortest_sample_gap_, kFewestWatched));
-  if (recorder_.annotations().note_layer(counters, *layer) && !sampler.picked())
+  if (recorder_.annotations().note_layer(counters, *layer, weight * sampler.stands_for()) &&
+      !sampler.picked())
     recorder_.sample_call_site(subject, counters, region);
 }
 
@@ -115,6 +117,19 @@ void ThreadCounters::count_replayed(const KernelCounter& counter, const Region* 
     record = &replayed_.insert(key, recorder_.annotations().add_replayed(counter.record.id, region));
   add((*record)->count, launches);
   add((*record)->calls, calls);
+}
+
+bool ThreadCounters::count_follower(const CallCounter& lead, const KernelCounter& counter) {
+  const Digest key = mix(lead.record.id, counter.record.id);
+  auto* record = followers_.find(key);
+  if (record == nullptr) {
+    const auto added = recorder_.annotations().add_follower(lead.record.id, counter.record.id);
+    if (added.id == 0) return false;
+    record = &followers_.insert(key, added);
+  }
+  add((*record)->count);
+  add((*record)->weighted, load(lead.extra_weight));
+  return true;
 }
 
 }  // namespace tcwatch::live

@@ -6,44 +6,10 @@
 #include <string_view>
 
 #include "capture/live/recorder.hpp"
+#include "capture/live/sampler.hpp"
 #include "capture/live/shortcuts.hpp"
 
 namespace tcwatch::live {
-
-// Picks each of the first events, and then ever fewer. The gaps are random, so that no pattern of callers
-// can keep in step with them.
-class Sampler {
- public:
-  // After the first event, no gap is shorter than `shortest_gap`.
-  bool due(std::uint64_t shortest_gap = 1) {
-    if (++seen_ < next_) return false;
-    const auto spread = std::max(std::min(seen_ / 4, kLongestGap), shortest_gap);
-    picked_ = seen_ >= next_pick_;
-    if (picked_) next_pick_ = seen_ + shortest_gap + mix(seen_, seen_) % spread;
-    next_ = seen_ < watched_ ? seen_ + 1 : next_pick_;
-    return true;
-  }
-
-  // Each of the first `events` is then due, though `picked` stays as rare as before.
-  void watch(std::uint64_t events) {
-    watched_ = events;
-    if (seen_ < watched_) next_ = seen_ + 1;
-  }
-  bool picked() const { return picked_; }
-  bool first() const { return seen_ == 1; }
-
-  // Passes over the events before the next that is due, and returns their number.
-  std::uint64_t skip() {
-    const std::uint64_t skipped = std::max(next_, seen_ + 1) - seen_ - 1;
-    seen_ += skipped;
-    return skipped;
-  }
-
- private:
-  static constexpr std::uint64_t kLongestGap = 65536;
-  std::uint64_t seen_ = 0, next_ = 0, next_pick_ = 0, watched_ = 0;
-  bool picked_ = false;
-};
 
 struct CallCounter {
   Stored<capture::CallsRecord> record;
@@ -52,6 +18,10 @@ struct CallCounter {
   Sampler sampler;
   capture::PooledWorkRecord* pooled_work = nullptr;  // null unless the operation is a pool
   const Region* region = nullptr;
+  // See cupti/listener.hpp.
+  bool heard = false;              // some call of it has run while launches were announced
+  std::uint64_t extra_weight = 0;  // the unheard calls that its latest stands for; other threads load() it
+  Stored<capture::WeightedRecord> weighted;
 };
 
 // What the choice of timing windows knows of a kernel or a graph. Read and written with load() and store().
@@ -110,10 +80,10 @@ class ThreadCounters {
   // A sample costs as much as fifty calls. So with thousands of operations, each is sampled less often.
   bool sample_due(CallCounter& counter) const { return counter.sampler.due(shortest_sample_gap_); }
 
-  // Launches of one name that differ in `variant` are counted apart.
-  KernelCounter& kernel(Owner owner, std::string_view name, std::uint64_t variant, auto on_first) {
+  // `identity` stands for the name, and for all else that keeps launches apart.
+  KernelCounter& kernel(Owner owner, std::string_view name, Digest identity, auto on_first) {
     const Region* region = current_region();
-    const Digest key = in(region, kernel_key(owner, name) + variant);
+    const Digest key = in(region, kernel_key(owner, identity));
     KernelCounter* known = kernels_.find(key);
     if (known != nullptr) return *known;
     if (recorder_.out_of_room()) return pooled_kernel(owner, region);
@@ -125,11 +95,14 @@ class ThreadCounters {
   // For an event that the counter's sampler says is due: notes its layer, and at times its call site.
   // Sets this_thread.trial instead, if the event turns out to be a trial.
   void sample(CallCounter& counter);
-  void sample(KernelCounter& counter);
+  // Each launch that is seen now stands for `weight`.
+  void sample(KernelCounter& counter, std::uint64_t weight);
 
   // A graph's kernels are counted where they were captured. This tells the regions in which they ran.
   void count_replayed(const KernelCounter& counter, const Region* region, std::uint64_t launches,
                       std::uint64_t calls);
+  // One launch of `counter` came in or after the latest call of `lead`. False if there is no room to say so.
+  bool count_follower(const CallCounter& lead, const KernelCounter& counter);
 
  private:
   // Each region has its own counters.
@@ -139,8 +112,8 @@ class ThreadCounters {
   static Digest call_key(const void* route, const capture::Call& call) {
     return mix(digest_at<sizeof call>(&call), reinterpret_cast<std::uintptr_t>(route));
   }
-  static Digest kernel_key(Owner owner, std::string_view name) {
-    return mix(digest(name), std::bit_cast<std::uint64_t>(owner));
+  static Digest kernel_key(Owner owner, Digest identity) {
+    return mix(identity, std::bit_cast<std::uint64_t>(owner));
   }
   CallCounter& add_call(Digest key, const void* route, std::string_view api, const capture::Call& call,
                         Id framework_operator, const Region* region);
@@ -149,13 +122,14 @@ class ThreadCounters {
   KernelCounter& add_kernel(Digest key, Owner owner, std::string_view name, bool pooled,
                             const Region* region);
   KernelCounter& pooled_kernel(Owner owner, const Region* region);
-  void sample(Id subject, Id counters, const Region* region, Sampler& sampler);
+  void sample(Id subject, Id counters, const Region* region, Sampler& sampler, std::uint64_t weight);
 
   Recorder& recorder_;
   DigestTable<CallCounter> calls_;
   DigestTable<KernelCounter> kernels_;
   DigestTable<Id> framework_operators_;
   DigestTable<Stored<capture::ReplayedRecord>> replayed_;
+  DigestTable<Stored<capture::FollowerRecord>> followers_;
   Shortcuts shortcuts_;
   std::vector<Digest> scattered_;  // shortcuts whose records are yet to be moved together
   std::uint64_t shortest_sample_gap_ = 1;

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <new>
 
+#include "base/files.hpp"
 #include "capture/live/counter.hpp"
 
 namespace tcwatch::live {
@@ -27,32 +28,34 @@ void write_head(char* at, RecordType type, std::size_t body_size) {
 
 Writer::Writer(std::string live_path) : file_(std::move(live_path)) {
   add_segment();
+  first_ = &segments_.front();
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
-  header_ = new (segments_.front().data())
-      Header{.version = kVersion, .length = kBlock, .start_time_ns = now.count(), .current = 1};
+  header_ = new (first_->bytes.data())
+      Header{.version = kFirstVersion, .length = kBlock, .start_time_ns = now.count(), .current = 1};
   std::ranges::copy(kMagic, header_->magic.begin());
 }
 
 void Writer::add_segment() {
   const std::size_t size = std::clamp(capacity_, kSmallestSegment, kLargestSegment);
-  segments_.reserve(segments_.size() + 1);
   void* memory = file_.extend(size);
   if (memory == nullptr)
     memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
-  segments_.emplace_back(static_cast<char*>(memory), size);
+  Segment* last = segments_.empty() ? nullptr : &segments_.back();
+  const Segment& added = segments_.emplace_back(std::span(static_cast<char*>(memory), size));
+  if (last != nullptr) last->next = &added;
   capacity_ += size;
 }
 
 // Segments are not adjacent in memory, so a record that would straddle two follows padding.
 char* Writer::reserve(std::size_t size) {
   const std::size_t room = capacity_ - length();
-  char* end = segments_.back().data() + segments_.back().size();
+  char* end = std::to_address(segments_.back().bytes.end());
   if (size <= room) return end - room;
   if (room > 0) write_head(end - room, RecordType::padding, room - sizeof(RecordHead));
   __atomic_store_n(&header_->length, capacity_, __ATOMIC_RELEASE);
   add_segment();
-  return segments_.back().data();
+  return segments_.back().bytes.data();
 }
 
 Stored<char> Writer::put(RecordType type, std::string_view body) {
@@ -86,6 +89,10 @@ void Writer::set_flag(Flag flag, bool on) {
   store(header_->flags, on ? header_->flags | flag : header_->flags & ~flag);
 }
 
+void Writer::use_latest_version() {
+  store(header_->version, kVersion);
+}
+
 void Writer::count_dropped(std::uint64_t records) {
   add_shared(header_->dropped_records, records);
 }
@@ -96,28 +103,47 @@ void Writer::set_ending(Ending ending, int status) {
 }
 
 std::size_t Writer::length() const {
-  return load(header_->length);
+  return __atomic_load_n(&header_->length, __ATOMIC_ACQUIRE);
+}
+
+void Writer::visit(std::size_t size, auto take) const {
+  for (const Segment* segment = first_; size > 0; segment = segment->next) {
+    const std::span part = segment->bytes.first(std::min(size, segment->bytes.size()));
+    take(std::string_view(part.data(), part.size()));
+    size -= part.size();
+  }
+}
+
+bool Writer::write_to(int descriptor) const {
+  const std::uint64_t size = length();
+  bool written = true;
+  visit(size, [&](std::string_view part) { written = written && write_all(descriptor, part); });
+  return written && pwrite(descriptor, &size, sizeof size, offsetof(Header, length)) == sizeof size;
 }
 
 std::string Writer::snapshot() const {
-  std::unique_lock lock(mutex_);
-  const std::vector<std::span<char>> segments = segments_;
   const std::uint64_t size = length();
-  lock.unlock();
-
-  // Word by word, as other threads are counting.
   std::string bytes(size, '\0');
   std::size_t done = 0;
-  for (const std::span<char> segment : segments) {
-    for (std::size_t i = 0; i < segment.size() && done < size; i += 8, done += 8) {
-      const std::uint64_t word = load(*reinterpret_cast<const std::uint64_t*>(&segment[i]));
+  visit(size, [&](std::string_view part) {
+    // Word by word, as other threads are counting.
+    for (std::size_t i = 0; i < part.size(); i += 8, done += 8) {
+      const std::uint64_t word = load(*reinterpret_cast<const std::uint64_t*>(&part[i]));
       std::memcpy(&bytes[done], &word, sizeof word);
     }
-  }
+  });
   std::memcpy(&bytes[offsetof(Header, length)], &size, sizeof size);
   // A copy is soon out of date, unless the process is at its end.
   bytes[offsetof(Header, current)] = static_cast<char>(bytes[offsetof(Header, ending)] != 0);
   return bytes;
+}
+
+void add_weighted(Writer& writer, Stored<WeightedRecord>& weighted, WeightedRecord measured,
+                  std::uint64_t window_weight) {
+  if (window_weight == 1) return;
+  if (weighted.id == 0) weighted = writer.append(WeightedRecord{.subject = measured.subject});
+  add(weighted->amount, measured.amount * (window_weight - 1));
+  add(weighted->time_ns, measured.time_ns * (window_weight - 1));
 }
 
 }  // namespace tcwatch::live

@@ -1,6 +1,8 @@
 // Appends records to a capture through a shared mapping, so that whatever was stored survives any kill.
 #pragma once
 
+#include <atomic>
+#include <deque>
 #include <mutex>
 #include <span>
 #include <string>
@@ -44,15 +46,26 @@ class Writer {
   }
 
   void set_flag(capture::Flag flag, bool on = true);
+  void use_latest_version();
   void count_dropped(std::uint64_t records);
   // Safe in a signal handler.
   void set_ending(capture::Ending ending, int status);
 
   std::size_t length() const;
   std::string snapshot() const;
+  // Writes it from memory, since the live file may be gone or short. Safe in a signal handler.
+  bool write_to(int descriptor) const;
   const LiveFile& file() const { return file_; }
 
  private:
+  // A list that only grows, so that it can be read without the lock.
+  struct Segment {
+    std::span<char> bytes;
+    std::atomic<const Segment*> next = nullptr;
+  };
+
+  // Each part of the first `size` bytes.
+  void visit(std::size_t size, auto take) const;
   Stored<char> put(capture::RecordType type, std::string_view body);
   char* reserve(std::size_t size);
   void add_segment();
@@ -61,10 +74,15 @@ class Writer {
   capture::Header* header_ = nullptr;
 
   mutable std::mutex mutex_;
-  std::vector<std::span<char>> segments_;
+  std::deque<Segment> segments_;
+  const Segment* first_ = nullptr;
   std::size_t capacity_ = 0;
   DigestTable<Id> texts_;
   std::unordered_set<Digest> properties_;
 };
+
+// Adds a measurement once for each event outside its window that it stands for.
+void add_weighted(Writer& writer, Stored<capture::WeightedRecord>& weighted, capture::WeightedRecord measured,
+                  std::uint64_t window_weight);
 
 }  // namespace tcwatch::live

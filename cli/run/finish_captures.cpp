@@ -11,6 +11,7 @@
 #include "capture/latest.hpp"
 #include "capture/live/writer.hpp"
 #include "cli/run/process_tree.hpp"
+#include "dryrun/guard/overlay/paths.hpp"
 
 namespace tcwatch::cli {
 namespace {
@@ -37,6 +38,14 @@ bool was_copied(const std::string& live_bytes) try {
   return false;
 }
 
+pid_t pid_of(const capture::Reader& capture) {
+  return static_cast<pid_t>(parse_integer(capture.process(ProcessKey::pid)).value_or(0));
+}
+
+bool is_of_ended_process(const capture::Reader& capture, const RunFiles& files) {
+  return capture.process(ProcessKey::run_id) == files.run_id && !is_running(pid_of(capture));
+}
+
 // False if neither folder can be written.
 bool save_capture(const RunFiles& files, const std::string& name, const std::string& bytes) {
   for (const std::string& folder : {files.captures, files.live}) {
@@ -52,13 +61,14 @@ bool save_capture(const RunFiles& files, const std::string& name, const std::str
 }
 
 // For the processes that could not write a capture in their output folder, or whose capture was damaged.
-void save_uncopied(const RunFiles& files) {
-  for (const path& live_file : capture_files(files.live, false)) {
+void save_uncopied(const RunFiles& files, const std::string& folder) {
+  for (const path& live_file : capture_files(folder, false)) {
     const std::string name = live_file.filename();
-    if (!name.starts_with(live::kLivePrefix)) continue;
+    if (!name.starts_with(live::kLivePrefix) || guard::type_of(live_file) != S_IFREG) continue;
     try {
       const std::string bytes = read_file(live_file, SIZE_MAX);
-      if (!was_copied(bytes) && save_capture(files, name.substr(live::kLivePrefix.size()), bytes))
+      const bool ours = folder == files.live || is_of_ended_process(capture::Reader(bytes, name), files);
+      if (ours && !was_copied(bytes) && save_capture(files, name.substr(live::kLivePrefix.size()), bytes))
         unlink(live_file.c_str());
     } catch (const Error&) {
       continue;  // its process has just saved and removed it
@@ -89,7 +99,7 @@ std::string capture_of_command(const RunEnd& end, const RunFiles& files) {
 bool finish_capture(const path& file, const RunEnd& end, const RunFiles& files) try {
   bool is_command = false;
   capture::finalize(file, [&](const capture::Reader& capture, capture::Header& header) {
-    const auto pid = static_cast<pid_t>(parse_integer(capture.process(ProcessKey::pid)).value_or(0));
+    const pid_t pid = pid_of(capture);
     is_command = pid == end.command && capture.process(ProcessKey::run_id) == files.run_id &&
                  capture.process(ProcessKey::host) == host::host_name();
     // Other launches may share the folder and the id, and a process may outlive the command.
@@ -113,7 +123,9 @@ bool finish_capture(const path& file, const RunEnd& end, const RunFiles& files) 
 }  // namespace
 
 std::string finish_captures(const RunEnd& end, const RunFiles& files, const std::set<std::string>& skipped) {
-  save_uncopied(files);
+  save_uncopied(files, files.live);
+  // Only root's command can become another user, whose live files lie beside the run's folder.
+  if (geteuid() == 0) save_uncopied(files, path(files.live).parent_path());
   bool command_has_capture = false;
   for (const std::string& folder : {files.captures, files.live}) {
     for (const path& file : capture_files(folder, files.dry_run)) {

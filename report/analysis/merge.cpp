@@ -54,9 +54,12 @@ std::string variant_of(const Op& op, const Device& device) {
 }
 
 void add_kernel(std::vector<Kernel>& kernels, Kernel kernel) {
-  const auto known = std::ranges::find(kernels, kernel.name, &Kernel::name);
+  const auto known = std::ranges::find_if(kernels, [&](const Kernel& other) {
+    return other.name == kernel.name && other.tensor_core == kernel.tensor_core;
+  });
   if (known == kernels.end()) return kernels.push_back(std::move(kernel));
   known->launches += kernel.launches;
+  known->estimated_launches += kernel.estimated_launches;
   known->timed_launches += kernel.timed_launches;
   known->inferred_launches += kernel.inferred_launches;
   known->inferred_time_ns += kernel.inferred_time_ns;

@@ -34,6 +34,9 @@ void narrow_kernels(std::vector<Kernel>& kernels, const RegionShare& share) {
       [](Kernel& k, std::uint64_t part) { k.launches = part; });
   std::erase_if(kernels, [](const Kernel& kernel) { return kernel.launches == 0; });
   apportion(
+      share.estimated_launches, kernels, [](const Kernel& k) { return k.launches; },
+      [](Kernel& k, std::uint64_t part) { k.estimated_launches = std::min(part, k.launches); });
+  apportion(
       share.timed_launches, kernels, [](const Kernel& k) { return k.time_ns ? k.launches : 0; },
       [](Kernel& k, std::uint64_t part) { k.timed_launches = std::min(part, k.launches); });
 

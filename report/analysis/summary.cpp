@@ -13,6 +13,7 @@ Summary totals_of(const Run& run) {
     summary.failed_calls += op.failed_calls;
     for (const Kernel& kernel : op.kernels) {
       accumulate(summary.kernel_launches, std::optional(kernel.launches));
+      summary.estimated_launches += kernel.estimated_launches;
       summary.untimed_launches += kernel.launches - std::min(kernel.launches, kernel.timed_launches);
     }
     const double flops = op.flops().value_or(0);

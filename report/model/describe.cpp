@@ -99,6 +99,11 @@ std::string describe(const Op& op, Framework framework, std::string_view kernel_
                    op.pooled ? " and similar sizes" : "");
 }
 
+std::string launches_text(const Summary& summary) {
+  return (summary.estimated_launches > 0 ? "about " : "") +
+         counted(summary.kernel_launches.value_or(0), "kernel launch");
+}
+
 std::string sampling_note(const Report& report) {
   const Summary& summary = report.summary;
   const auto launches = static_cast<double>(summary.kernel_launches.value_or(0));
@@ -106,7 +111,8 @@ std::string sampling_note(const Report& report) {
     return "";
   const std::uint64_t lost = report.lost_launches();
   return formatted(
-      "Times are estimated from a sample: {} of the launches were timed{}.",
+      "Times {}are estimated from a sample: {} of the launches were timed{}.",
+      summary.estimated_launches > 0 ? "and launch counts " : "",
       percent_text(1 - static_cast<double>(summary.untimed_launches) / launches),
       lost == 0 ? "" : formatted(", and none of the operations behind {}", counted(lost, "launch")));
 }

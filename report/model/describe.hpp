@@ -23,6 +23,8 @@ std::string describe(const Op& op, Framework framework, std::string_view kernel_
 // Says how much of a sampled run was timed. Empty if all of it was, or none.
 std::string sampling_note(const Report& report);
 
+std::string launches_text(const Summary& summary);  // "about 2,000 kernel launches"
+
 // Says how much time autotuners took. Empty if none.
 std::string trials_note(const Summary& summary);
 

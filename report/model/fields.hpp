@@ -116,6 +116,7 @@ void fields(auto& v, Is<Summary> auto& s) {
   v("calls", s.calls);
   v("failed_calls", s.failed_calls);
   v("kernel_launches", s.kernel_launches);
+  v("estimated_launches", s.estimated_launches);
   v("untimed_launches", s.untimed_launches);
   v("kernel_time_ns", s.kernel_time_ns);
   const auto by_verdict = [&](const char* name, auto& member) {

@@ -42,7 +42,8 @@ struct CallSite {
 struct Kernel {
   std::string name;  // as recorded, mangled or not
   std::uint64_t launches = 0;
-  std::uint64_t timed_launches = 0;  // those that `time_ns` covers
+  std::uint64_t estimated_launches = 0;  // those that were not counted, but inferred from the calls
+  std::uint64_t timed_launches = 0;      // those that `time_ns` covers
   std::optional<Nanoseconds> time_ns;
   // Untimed launches of a sampled run, and their time going by timed ones of the same size and period.
   std::uint64_t inferred_launches = 0;
@@ -69,7 +70,7 @@ struct SourceShare {
   std::optional<Nanoseconds> estimated_time_ns;
 };
 
-// Layers that share a shape share an operation. This is one's part of it, going by the first calls.
+// Layers that share a shape share an operation. This is one's part of it, going by a sample of the calls.
 struct LayerShare {
   std::string layer;  // as `named_modules()` has it, with repeats folded: "model.layers.*.mlp.down_proj"
   std::string type;   // the module's class: "Linear"
@@ -80,7 +81,7 @@ struct LayerShare {
 struct RegionShare {
   std::string region;
   std::uint64_t calls = 0, failed_calls = 0, captured_calls = 0, replayed_calls = 0, unwatched_calls = 0;
-  std::uint64_t launches = 0, timed_launches = 0;
+  std::uint64_t launches = 0, estimated_launches = 0, timed_launches = 0;
   std::optional<Nanoseconds> gpu_time_ns;
   std::optional<Nanoseconds> estimated_time_ns;  // of `launches`
   std::vector<LayerShare> by_layer;

@@ -108,6 +108,7 @@ void fields(auto& v, Is<LaunchConfig> auto& l) {
 void fields(auto& v, Is<Kernel> auto& k) {
   v.text("name", k.name);
   v("launches", k.launches);
+  v("estimated_launches", k.estimated_launches);
   v("tensor_core", k.tensor_core);
   v("evidence", k.evidence);
   v("role", k.role);
@@ -151,6 +152,7 @@ void fields(auto& v, Is<RegionShare> auto& s) {
   v("replayed_calls", s.replayed_calls);
   v("unwatched_calls", s.unwatched_calls);
   v("launches", s.launches);
+  v("estimated_launches", s.estimated_launches);
   v("timed_launches", s.timed_launches);
   v("by_layer", s.by_layer);
   v("call_sites", s.call_sites);

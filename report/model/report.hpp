@@ -82,8 +82,8 @@ struct Summary {
   Basis basis = Basis::flops;
   std::uint64_t calls = 0;
   std::uint64_t failed_calls = 0;
-  std::optional<std::uint64_t> kernel_launches;  // empty when no source watched launches
-  std::uint64_t untimed_launches = 0;
+  std::optional<std::uint64_t> kernel_launches;                // empty when no source watched launches
+  std::uint64_t estimated_launches = 0, untimed_launches = 0;  // of those
   std::optional<Nanoseconds> kernel_time_ns;
   EnumArray<Verdict, Nanoseconds> time_ns{};  // adds up to kernel_time_ns, and means nothing without it
   EnumArray<Verdict, Nanoseconds> estimated_time_ns{};  // likewise, with the untimed launches

@@ -95,3 +95,25 @@ def test_inductors_benchmarks_are_not_the_jobs_work(torch_python, tmp_path):
     assert any(op["trial"] for op in sized(report, n=8192))
     assert [op["by_inductor"] for op in sized(report, m=5027) if not op["trial"]] == [True]
     assert [op["by_inductor"] for op in sized(report, m=384)] == [False]
+
+
+def test_proton_runs_and_triton_kernels_of_one_name_are_told_apart(torch_python, tmp_path):
+    (tmp_path / "job.py").write_text("""
+import torch, triton, triton.language as tl, triton.profiler as proton
+
+@triton.jit
+def square(x, PRECISION: tl.constexpr):
+    places = x + 64 * tl.arange(0, 64)[:, None] + tl.arange(0, 64)[None, :]
+    tl.store(places, tl.dot(tl.load(places), tl.load(places), input_precision=PRECISION))
+
+x = torch.empty(64, 64, device="cuda")
+for precision in "tf32", "ieee", "tf32":
+    square[(1,)](x, precision)
+proton.start("profile")
+x @ x
+proton.finalize()
+""")
+    report = dry_run(torch_python, tmp_path / "job.py", tmp_path)
+    squares = [kernel for op in report["ops"] for kernel in op["kernels"] if kernel["name"] == "square"]
+    assert {(kernel["launches"], kernel["tensor_core"]) for kernel in squares} == {(2, True), (1, False)}
+    assert [warning["code"] for warning in report["warnings"]] == ["stepped_aside"]

@@ -31,9 +31,10 @@ def set_pace(percent=100, gap_ns=1000):
 
 
 def totals():
-    values = (c_uint64 * 5)()
+    names = ["kernels", "records", "windows", "waits", "pool_limit", "launch_callbacks", "function_callbacks"]
+    values = (c_uint64 * len(names))()
     cuda.standin_totals(values)
-    return dict(zip(["kernels", "records", "windows", "waits", "pool_limit"], values, strict=True))
+    return dict(zip(names, values, strict=True))
 
 
 def print_totals():
@@ -59,6 +60,15 @@ def load(name="kernels"):
     return cuda.standin_load(name and bytes(LIBRARIES / "standin" / f"{name}.cubin"))
 
 
+def module(name):
+    return made(cuda.cuModuleLoad, bytes(LIBRARIES / "standin" / f"{name}.cubin"))
+
+
+def function(name, duration_ns, module=None):
+    cuda.standin_define(name.encode(), c_uint64(duration_ns))
+    return made(cuda.cuModuleGetFunction, module, name.encode())
+
+
 def real(library):
     """Loads one of NVIDIA's libraries, for its descriptors."""
     return ctypes.CDLL(json.loads((LIBRARIES / "toolchain.json").read_text())[library], ctypes.RTLD_GLOBAL)
@@ -81,6 +91,21 @@ def gemm(m=1024, math_mode=0, **options):
     return cuda.cublasGemmEx(*gemm_arguments(handle, m, **options))
 
 
+class Followers(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("duration_ns", c_uint64),
+        ("count", c_uint64),
+        ("quirks", ctypes.c_uint),
+    )
+
+
+def repeat(times, m, kernel, duration_ns, *followers, dtype=FP16):
+    """So many GEMMs, much faster than from Python. A follower is (name, duration_ns, count[, quirks])."""
+    launches = [Followers(name.encode(), *rest) for name, *rest in [(kernel, duration_ns, 1), *followers]]
+    cuda.standin_repeat(c_uint64(times), m, dtype, (Followers * len(launches))(*launches), len(launches))
+
+
 def lt_layout(rows, columns):
     return made(cuda.cublasLtMatrixLayoutCreate, FP16, c_uint64(rows), c_uint64(columns), c_int64(rows))
 
@@ -100,11 +125,9 @@ def captured():
     cuda.cuStreamEndCapture(None, byref(graph))
 
 
-def kernel_node(name, duration_ns):
+def kernel_node(name, duration_ns, module=None):
     """A CUDA_KERNEL_NODE_PARAMS."""
-    cuda.standin_define(name.encode(), c_uint64(duration_ns))
-    function = made(cuda.cuModuleGetFunction, None, name.encode())
-    return (c_uint64 * 9)(function.value, *[1 << 32 | 1] * 3)
+    return (c_uint64 * 9)(function(name, duration_ns, module).value, *[1 << 32 | 1] * 3)
 
 
 def instantiate(graph):

@@ -88,8 +88,8 @@ TEST_CASE("what is no readable capture is refused by name") {
   CHECK(error_of("") == "job.tcw is not a tcwatch capture");
   CHECK(contains(error_of(version_1().substr(0, 20)), "ends inside its header"));
   std::string newer = version_1();
-  newer[offsetof(capture::Header, version)] = 2;
-  CHECK(contains(error_of(newer), "version 2, and this tcwatch reads up to version 1"));
+  newer[offsetof(capture::Header, version)] = 3;
+  CHECK(contains(error_of(newer), "version 3, and this tcwatch reads up to version 2"));
 }
 
 TEST_CASE("a record of a later release is passed over") {

@@ -1,13 +1,16 @@
 """How each process ended is in the report, and only a job that finished passes the check."""
 
 import json
+import os
 import shutil
 import signal
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from shim.jobs import LINKED_JOB, STANDIN, codes
-from support.harness import ROOT, TEST_LIB, checked_report, report_of, tcwatch
+from support.harness import ROOT, TEST_LIB, checked_report, report_of, run, tcwatch
 
 HEALTHY = f"{LINKED_JOB} shapes 1 10"
 
@@ -159,3 +162,34 @@ def test_run_keeps_the_captures_that_its_folder_cannot_take(jobs):
     [kept] = jobs.temporary.iterdir()
     assert ("10 matrix calls" in result.stderr, f"are in {kept}" in result.stderr) == (True, True)
     assert report_of(kept)["summary"]["calls"] == 10
+
+
+@pytest.mark.parametrize("mishap", ["[os.unlink(f) for f in Path(os.environ['TMPDIR']).iterdir()]", "pass"])
+def test_a_worker_that_ends_with_underscore_exit_needs_no_live_file(jobs, mishap):
+    # With the second, no file can grow past the live file's first part, as on a full disk.
+    full = mishap == "pass"
+    jobs.scripted(f"""
+        import resource
+        limit = lambda size: resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+        gemm(8); {mishap}; limit({1 << 16 if full else -1})
+        for m in range(16, 8008, 8): gemm(m)
+        limit(-1); os._exit(0)
+    """)
+    report = report_of(jobs.output)
+    assert (report["summary"]["calls"], report["sources"][0]["complete"]) == (1000, True)
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("setpriv"), reason="needs root and setpriv")
+def test_a_command_that_becomes_another_user_is_reported():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        (folder / "tmp").mkdir()
+        (folder / "tmp").chmod(0o1777)
+        nobody = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"]
+        if run(*nobody, "test", "-x", LINKED_JOB, expect=None).returncode != 0:
+            pytest.skip("another user cannot read the build")
+        tcwatch("run", "-o", folder / "out", "--", *nobody, *HEALTHY.split(), env={"TMPDIR": folder / "tmp"})
+        report = report_of(folder / "out")
+        assert (report["summary"]["calls"], report["sources"][0]["complete"]) == (10, True)
+        assert list((folder / "tmp").iterdir()) == []

@@ -78,7 +78,6 @@ def test_gpu_activity_counts_overlapping_kernels_once(jobs):
     ("script", "expected"),
     [
         ('load(); load("rebuilt"); gemm()', {"alpha": None, "beta": False}),
-        ('load(); gemm(); load("rebuilt"); gemm()', {"alpha": None, "beta": False}),
         ('cuda.standin_unload(load()); load("rebuilt"); gemm()', {"alpha": False, "beta": False}),
         ("gemm(); load()", {"alpha": True, "beta": False}),
         ("load(None); gemm()", {"alpha": None, "beta": None}),
@@ -89,6 +88,36 @@ def test_machine_code_counts_only_where_the_modules_agree(jobs, script, expected
     jobs.scripted('plan(("alpha", 100), ("beta", 100)); ' + script)
     found = gemms(jobs.report())[1024]["kernels"]
     assert {k["name"]: k["code"] and bool(k["code"]["instructions"]) for k in found} == expected
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        """a, b = module("kernels"), module("rebuilt")
+        fast, slow = function("alpha", 100, a), function("alpha", 900, b)
+        for each in fast, slow, fast: cuda.standin_launch_function(each)""",
+        """first = load(); launch_many("alpha", 100, 2); cuda.standin_unload(first)
+        load("rebuilt"); launch("alpha", 900)""",
+        """a, b, graph = module("kernels"), module("rebuilt"), made(cuda.cuGraphCreate, 0)
+        for time, of in (100, a), (900, b), (100, a):
+            made(cuda.cuGraphAddKernelNode_v2, graph, None, c_size_t(0), kernel_node("alpha", time, of))
+        replay(instantiate(graph), 1)""",
+    ],
+    ids=["side by side", "one after the other", "in a graph"],
+)
+def test_kernels_of_one_name_are_told_apart_by_their_code(jobs, script):
+    jobs.scripted("\n        " + script)
+    ops = jobs.report()["ops"]
+    found = {
+        (op["launches"], op["gpu_time_ns"], op["kernels"][0]["tensor_core"], op["evidence"]) for op in ops
+    }
+    assert found == {(2, 200, True, "machine_code"), (1, 900, False, "machine_code")}
+
+
+def test_a_launch_that_either_module_may_have_run_gets_the_code_of_neither(jobs):
+    jobs.scripted('load(); launch("alpha", 100); load("rebuilt"); launch("alpha", 900)')
+    found = {op["gpu_time_ns"]: op["kernels"][0]["code"] is not None for op in jobs.report()["ops"]}
+    assert found == {100: True, 900: False}
 
 
 def test_machine_code_is_found_when_cupti_cannot_name_the_device(jobs):

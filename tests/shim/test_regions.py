@@ -1,10 +1,13 @@
 """Regions, from the job's threads to `--region`."""
 
 import json
+import os
+import sys
+import textwrap
 
 import pytest
-from shim.jobs import codes, gemms, kernels, library, lone_kernels
-from support.harness import ROOT, report_of, tcwatch
+from shim.jobs import STANDIN, cc, codes, gemms, kernels, library, lone_kernels
+from support.harness import ROOT, report_of, run, tcwatch
 
 PACKAGE = f"import sys, threading; sys.path.append({str(ROOT / 'python')!r}); from tcwatch import region"
 
@@ -168,3 +171,54 @@ def test_a_region_of_ranks_too_many_to_hold_at_once(jobs):
         summary = report_of(cluster, "--region", region)["summary"]
         assert (summary["calls"], summary["kernel_time_ns"]) == (2 * having, 18_000 * having)
     assert "'last', 'step'" in tcwatch("report", cluster, "--region", "none", expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    "python", [sys.executable, *filter(None, os.environ.get("TCWATCH_TEST_PYTHONS", "").split(":"))]
+)
+def test_coroutines_that_take_turns_keep_their_own_regions(jobs, python):
+    script = f"""
+        from gpu import *
+        {PACKAGE}
+        import asyncio, contextvars
+        async def turns(m):
+            for _ in range(3):
+                gemm(m); await asyncio.sleep(0)
+        async def with_block():
+            [contextvars.ContextVar(str(i)).set(i) for i in range(200)]
+            with region("a"):
+                await asyncio.gather(turns(8), turns(16))
+            gemm(24)
+        async def main():
+            await asyncio.gather(with_block(), region("b")(turns)(32), turns(40))
+        with region("all"):
+            asyncio.run(main())
+        gemm(48)
+    """
+    if run(python, "-c", "import sys; print(sys.version_info < (3, 10))").stdout == "True\n":
+        pytest.skip("gpu.py needs Python 3.10")
+    jobs.run(python, "-c", textwrap.dedent(script), preload=[STANDIN])
+    found = {m: calls_by_region(op) for m, op in gemms(jobs.report()).items()}
+    in_a = {"all": 3, "a": 3}
+    assert found == {8: in_a, 16: in_a, 24: {"all": 1}, 32: {"all": 3, "b": 3}, 40: {"all": 3}, 48: {}}
+
+
+def test_layers_that_share_a_shape_get_their_share_of_all_the_calls(jobs):
+    jobs.scripted("""
+        class Module:
+            def __init__(self, **children): self.__dict__["_modules"] = children
+            def __call__(self, *names): [self._modules[name]() for name in names] or gemm()
+        model = Module(early=Module(), q=Module(), o=Module())
+        for _ in range(3000): model("early")
+        for _ in range(9000): model("q", "o", "o")
+    """)
+    shares = {part["layer"]: part["share"] for part in gemms(jobs.report())[1024]["by_layer"]}
+    assert shares == pytest.approx({"early": 0.1, "q": 0.3, "o": 0.6}, abs=0.04)
+
+
+def test_a_python_that_cannot_be_read_is_told(jobs):
+    source = 'const char* Py_GetVersion(void) { return "3.99.0 "; }\n#include <dlfcn.h>\n'
+    source += 'int main(void) { int (*f)() = dlsym(0, "standin_launch"); f("delta", 9L, 0); return 0; }'
+    cc("-rdynamic", "-o", jobs.folder / "python3", "-ldl", source=source)
+    jobs.run(jobs.folder / "python3", preload=[STANDIN])
+    assert codes(jobs.report()) == ["unreadable_python"]

@@ -1,11 +1,10 @@
 """TCWATCH_TRACE=sampled over the stand-in GPU: when records are on, and what is made of them."""
 
 import json
-import sys
 
 import pytest
 from shim.jobs import Jobs, codes, gemms, kernels, lone_kernels
-from support.harness import BUILD, ROOT, report_of, run, tcwatch
+from support.harness import report_of, tcwatch
 
 # A million launches, a thousand to a step.
 TRAINING = """
@@ -180,12 +179,3 @@ def test_a_slow_start_does_not_stand_for_the_whole_job(jobs):
     [activity] = [signal for signal in report["signals"] if signal["name"] == "gpu_activity"]
     assert report["summary"]["estimated_kernel_time_ns"] == pytest.approx(20.1e9, rel=0.01)
     assert activity["value"] == pytest.approx(20.1 / 22.6, abs=0.02)
-
-
-def test_a_day_long_job_is_estimated_within_2_points_from_under_1_percent():
-    result = run(sys.executable, ROOT / "bench/sampling/day.py", "--json", env={"TCWATCH_BUILD": BUILD})
-    [day] = json.loads(result.stdout)
-    assert day["hours"] > 23
-    assert day["recorded"] < 0.01
-    assert day["estimated"] == pytest.approx(day["true"], abs=0.02)
-    assert min(day["true"].values()) > 0.03

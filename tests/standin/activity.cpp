@@ -209,6 +209,8 @@ void standin_set_pace(unsigned percent, std::uint64_t gap_ns) {
 void standin_totals(StandinTotals* totals) {
   const std::lock_guard lock(activity().mutex);
   *totals = activity().totals;
+  totals->launch_callbacks = launch_callbacks;
+  totals->function_callbacks = function_callbacks;
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,

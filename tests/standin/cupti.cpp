@@ -2,11 +2,11 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <set>
 #include <utility>
 
 #include "tests/standin/model.hpp"
@@ -18,8 +18,8 @@ struct Cupti {
   std::mutex mutex;
   CUpti_CallbackFunc callback = nullptr;
   void* user_data = nullptr;
-  std::set<std::pair<int, CUpti_CallbackId>> enabled;
-  std::atomic<bool> used = false, closed = false;  // once closed, no call is allowed
+  std::array<std::array<std::atomic<bool>, 1024>, 8> enabled{};  // by domain and id
+  std::atomic<bool> used = false, closed = false;                // once closed, no call is allowed
 };
 Cupti& state() {
   static Cupti& made = *new Cupti();
@@ -43,14 +43,27 @@ std::unique_lock<std::mutex> enter_callbacks() {
   return std::unique_lock(state().mutex);
 }
 
+bool is_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  return state().enabled.at(domain).at(id);
+}
+
+void disable_all() {
+  for (auto& domain : state().enabled) std::ranges::fill(domain, false);
+}
+
 void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if ((cupti_version() == 22 || cupti_version() == 23) && !any_kind_enabled()) return;
   std::unique_lock lock(state().mutex);
-  const auto callback =
-      state().enabled.contains({domain, id}) && !state().closed ? state().callback : nullptr;
+  const auto callback = is_enabled(domain, id) && !state().closed ? state().callback : nullptr;
   void* user_data = state().user_data;
   lock.unlock();
   if (callback == nullptr) return;
+  const auto* call =
+      domain == CUPTI_CB_DOMAIN_DRIVER_API ? static_cast<const CUpti_CallbackData*>(data) : nullptr;
+  if (call != nullptr && call->callbackSite == CUPTI_API_ENTER) {
+    if (call->symbolName != nullptr) ++launch_callbacks;
+    if (id == CUPTI_DRIVER_TRACE_CBID_cuKernelGetFunction) ++function_callbacks;
+  }
   in_callback = true;
   callback(user_data, domain, id, data);
   in_callback = false;
@@ -64,7 +77,7 @@ void violation(const char* rule) {
 }
 
 bool has_fault(std::string_view fault) {
-  const char* value = std::getenv("STANDIN_FAULT");
+  static const char* const value = std::getenv("STANDIN_FAULT");
   return value != nullptr && fault == value;
 }
 
@@ -96,6 +109,7 @@ CUresult traced(CUpti_CallbackId id, const void* parameters, const char* symbol,
                           .contextUid = static_cast<std::uint32_t>(current_device() + 1),
                           .correlationId = next_correlation++};
   const auto fire = [&](CUpti_ApiCallbackSite site, CUpti_CallbackDomain domain, CUpti_CallbackId which) {
+    if (!is_enabled(domain, which)) return;
     // The name dies with the callback.
     std::string name = symbol != nullptr ? symbol : "";
     data.callbackSite = site;
@@ -126,7 +140,7 @@ void standin_fatal_error() {
   data.notification = {CUPTI_ERROR_OUT_OF_MEMORY, "no device memory for a buffer"};
   notify(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &data);
   const std::lock_guard lock(state().mutex);
-  state().enabled.clear();
+  disable_all();
   state().closed = true;
 }
 
@@ -154,19 +168,21 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
   if (subscriber != reinterpret_cast<CUpti_SubscriberHandle>(state().callback))
     violation("not the subscriber");
   state().callback = nullptr;
-  state().enabled.clear();
+  disable_all();
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle subscriber,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  static std::mutex one_at_a_time;
+  const std::unique_lock alone(one_at_a_time, std::try_to_lock);
+  if (!alone) violation("cuptiEnableCallback ran on two threads at once");
   const auto lock = enter_callbacks();
   if (subscriber != reinterpret_cast<CUpti_SubscriberHandle>(state().callback))
     violation("not the subscriber");
   // As an older CUPTI refuses an id that it does not know.
   if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel) return CUPTI_ERROR_INVALID_PARAMETER;
-  if (enable != 0) state().enabled.insert({domain, id});
-  if (enable == 0) state().enabled.erase({domain, id});
+  state().enabled.at(domain).at(id) = enable != 0;
   return CUPTI_SUCCESS;
 }
 

@@ -19,11 +19,46 @@ std::array<char, 2> contexts;
 thread_local int device_of_this_thread = 0;
 std::atomic<unsigned> last_module = 0;
 std::map<std::string, Kernel> defined;
+std::map<std::pair<CUmodule, std::string>, Kernel> functions;
 
 void inject() {
   const char* path = std::getenv("CUDA_INJECTION64_PATH");
   void* tool = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
   if (tool != nullptr) reinterpret_cast<int (*)()>(dlsym(tool, "InitializeInjection"))();
+}
+
+CUfunction look_up(const char* name) {
+  struct Known {
+    char kernel, function;
+  };
+  static thread_local auto& looked_up = *new std::map<std::string, Known>;  // exit handlers launch too
+  const auto succeed = [](std::uint32_t) { return CUDA_SUCCESS; };
+  const auto [entry, is_new] = looked_up.try_emplace(name);
+  auto* kernel = reinterpret_cast<CUkernel>(&entry->second.kernel);
+  auto* function = reinterpret_cast<CUfunction>(&entry->second.function);
+  const cuLibraryGetKernel_params by_name{&kernel, reinterpret_cast<CUlibrary>(&defined), name};
+  if (is_new) traced(CUPTI_DRIVER_TRACE_CBID_cuLibraryGetKernel, &by_name, nullptr, succeed);
+  if (!in_library_call) return reinterpret_cast<CUfunction>(kernel);
+  const cuKernelGetFunction_params by_kernel{&function, kernel};
+  traced(CUPTI_DRIVER_TRACE_CBID_cuKernelGetFunction, &by_kernel, nullptr, succeed);
+  return function;
+}
+
+void launch(const Kernel& kernel, CUfunction function) {
+  const auto body = [&](std::uint32_t correlation) {
+    if ((kernel.quirks & kStandinFails) != 0) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    if (!capture(kernel)) run(kernel, correlation);
+    return CUDA_SUCCESS;
+  };
+  const char* symbol = (kernel.quirks & kStandinUnnamed) != 0 ? nullptr : kernel.name.c_str();
+  const CUlaunchConfig config{kernel.grid_x(), 2, 1, 128, 1, 1, 1024};
+  const cuLaunchKernelEx_params extended{&config, function};
+  const cuLaunchKernel_params plain{function, kernel.grid_x(), 2, 1, 128, 1, 1, 1024};
+  if ((kernel.quirks & kStandinExtended) != 0) {
+    traced(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &extended, symbol, body);
+  } else {
+    traced(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &plain, symbol, body);
+  }
 }
 
 }  // namespace
@@ -72,21 +107,11 @@ void standin_unload(unsigned module) {
 
 void standin_launch(const char* name, std::uint64_t duration_ns, unsigned quirks) {
   cuInit(0);
-  const Kernel kernel{name, duration_ns, quirks};
-  const auto launch = [&](std::uint32_t correlation) {
-    if ((quirks & kStandinFails) != 0) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-    if (!capture(kernel)) run(kernel, correlation);
-    return CUDA_SUCCESS;
-  };
-  const char* symbol = (quirks & kStandinUnnamed) != 0 ? nullptr : name;
-  const CUlaunchConfig config{kernel.grid_x(), 2, 1, 128, 1, 1, 1024};
-  const cuLaunchKernelEx_params extended{&config};
-  const cuLaunchKernel_params plain{nullptr, kernel.grid_x(), 2, 1, 128, 1, 1, 1024};
-  if ((quirks & kStandinExtended) != 0) {
-    traced(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &extended, symbol, launch);
-  } else {
-    traced(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &plain, symbol, launch);
-  }
+  launch({name, duration_ns, quirks}, (quirks & kStandinUnnamed) != 0 ? nullptr : look_up(name));
+}
+
+void standin_launch_function(CUfunction function) {
+  launch(kernel_of(function), function);
 }
 
 void standin_launch_many(const char* name, std::uint64_t duration_ns, unsigned quirks, std::uint64_t times) {
@@ -97,11 +122,19 @@ void standin_define(const char* name, std::uint64_t duration_ns) {
   defined[name] = {name, duration_ns};
 }
 
+CUresult cuModuleLoad(CUmodule* module, const char* path) {
+  const cuModuleLoad_params parameters{module, path};
+  return traced(CUPTI_DRIVER_TRACE_CBID_cuModuleLoad, &parameters, nullptr, [&](std::uint32_t) {
+    *module = reinterpret_cast<CUmodule>(std::uintptr_t{standin_load(path)} << 8);
+    return CUDA_SUCCESS;
+  });
+}
+
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   const cuModuleGetFunction_params parameters{function, module, name};
   return traced(CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction, &parameters, nullptr, [&](std::uint32_t) {
     if (!defined.contains(name)) return CUDA_ERROR_NOT_FOUND;
-    *function = reinterpret_cast<CUfunction>(&defined[name]);
+    *function = reinterpret_cast<CUfunction>(&(functions[{module, name}] = defined[name]));
     return CUDA_SUCCESS;
   });
 }

@@ -15,11 +15,25 @@ namespace {
 
 std::atomic<int (*)(const StandinCall*)> current_script = nullptr;
 
+thread_local const StandinKernels* repeated = nullptr;
+
+void launch_all(const StandinKernels& kernels) {
+  standin_launch_many(kernels.name, kernels.duration_ns, kernels.quirks, kernels.count);
+}
+
+int launch_repeated(const StandinCall* /*call*/) {
+  launch_all(*repeated);
+  return 0;
+}
+
 template <class Status>
 Status play(const StandinCall& call) {
   standin::enter_cuda();
-  const auto script = current_script.load();
-  return static_cast<Status>(script != nullptr ? script(&call) : 0);
+  const auto script = repeated != nullptr ? launch_repeated : current_script.load();
+  standin::in_library_call = true;
+  const int status = script != nullptr ? script(&call) : 0;
+  standin::in_library_call = false;
+  return static_cast<Status>(status);
 }
 
 template <class Status>
@@ -33,6 +47,19 @@ Status create(auto** handle) {
 
 void standin_script(int (*script)(const StandinCall*)) {
   current_script = script;
+}
+
+void standin_repeat(std::uint64_t times, int m, int type, const StandinKernels* kernels, int kinds) {
+  cublasContext handle;
+  void* data = reinterpret_cast<void*>(0x10000);
+  const auto of = static_cast<cudaDataType>(type);
+  repeated = kernels;
+  for (std::uint64_t i = 0; i < times; ++i) {
+    cublasGemmEx(&handle, CUBLAS_OP_N, CUBLAS_OP_N, m, 2048, 512, data, data, of, m, data, of, 512, data,
+                 data, of, m, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+    for (int kind = 1; kind < kinds; ++kind) launch_all(kernels[kind]);
+  }
+  repeated = nullptr;
 }
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {

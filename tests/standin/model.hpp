@@ -3,6 +3,7 @@
 
 #include <cupti.h>
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -22,6 +23,9 @@ struct Kernel {
 
 [[noreturn]] void violation(const char* rule);
 bool has_fault(std::string_view fault);
+
+inline thread_local bool in_library_call = false;
+inline std::atomic<std::uint64_t> launch_callbacks = 0, function_callbacks = 0;
 
 // To start every CUDA function: CUPTI's callbacks may call none.
 void enter_cuda();

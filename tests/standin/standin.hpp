@@ -10,6 +10,9 @@
 // registered last, and in the units of the last timestamp callback. No activity call is allowed during a
 // capture.
 //
+// As the runtime and cuBLAS do, it asks the driver for a kernel before its first launch, and inside a library
+// call for that kernel's function before every launch.
+//
 // STANDIN_CUPTI_VERSION is 130001 unless set. At 130000 disabling kernel records deadlocks, and at 22 and 23
 // no callback comes until some kind of record is enabled.
 //
@@ -54,6 +57,16 @@ void standin_unload(unsigned module);
 void standin_launch(const char* kernel, std::uint64_t duration_ns, unsigned quirks);
 
 void standin_launch_many(const char* kernel, std::uint64_t duration_ns, unsigned quirks, std::uint64_t times);
+// So many calls of cublasGemmEx, as a program makes them. Each launches the first kernel in place of the
+// script, and the others follow it.
+struct StandinKernels {
+  const char* name;
+  std::uint64_t duration_ns, count;
+  unsigned quirks;
+};
+void standin_repeat(std::uint64_t times, int m, int type, const StandinKernels* kernels, int kinds);
+// With a function from cuModuleGetFunction.
+void standin_launch_function(struct CUfunc_st* function);
 // For cuModuleGetFunction, and graphs that are built node by node.
 void standin_define(const char* kernel, std::uint64_t duration_ns);
 // A conditional node, whose body runs so many times at each launch.
@@ -67,6 +80,8 @@ struct StandinTotals {
   std::uint64_t windows;  // how often kernel records were switched on
   std::uint64_t waits;    // for the GPU
   std::uint64_t pool_limit;
+  std::uint64_t launch_callbacks,
+      function_callbacks;  // entries of a kernel's launch, and of cuKernelGetFunction
 };
 void standin_totals(StandinTotals* totals);
 

@@ -1,6 +1,7 @@
 // Modules, kernels and launches. A CUfunction, a CUkernel and a cudaKernel_t are all a Kernel.
 #include <vector_types.h>
 
+#include <cupti.h>
 #include <algorithm>
 #include <array>
 #include <span>
@@ -9,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "dryrun/device/api/entry.hpp"
+#include "dryrun/device/model/tracing.hpp"
 #include "dryrun/device/model/work.hpp"
 
 namespace tcwatch::dryrun {
@@ -67,6 +69,9 @@ cudaError_t load_module(void* result, const void* image) {
   if (const auto status = start_device(); status != cudaSuccess) return status;
   if (result == nullptr || image == nullptr) return cudaErrorInvalidValue;
   auto module = std::make_unique<Module>(image);
+  const cuModuleLoadData_params parameters{static_cast<CUmodule*>(result), image};
+  const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, "cuModuleLoadData", &parameters);
+  *static_cast<Module**>(result) = nullptr;
   if (const auto status = module->load(); status != cudaSuccess) return status;
   *static_cast<Module**>(result) = module.release();
   return cudaSuccess;
@@ -149,6 +154,9 @@ TCWATCH_EXPORT CUresult cuModuleLoad(CUmodule* module, const char* path) {
 
 TCWATCH_EXPORT CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   if (function == nullptr || module == nullptr || name == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  const cuModuleGetFunction_params parameters{function, module, name};
+  const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction, "cuModuleGetFunction",
+                                 &parameters);
   *function = reinterpret_cast<CUfunction>(reinterpret_cast<Module*>(module)->kernel(name));
   return *function != nullptr ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }

@@ -71,7 +71,7 @@ std::vector<CaptureAttribution::Tally*> CaptureAttribution::tallies_of(std::size
 void CaptureAttribution::add_to(std::size_t op, Id region, const RegionShare& counts) {
   for (Tally* tally : tallies_of(op, region)) {
     add_counts(tally->share, counts);
-    if (counts.estimated_time_ns) tally->estimated_launches += counts.launches;
+    if (counts.estimated_time_ns) tally->launches_with_time += counts.launches;
   }
 }
 
@@ -143,10 +143,10 @@ void CaptureAttribution::finish(std::vector<Op>& ops) {
     RegionShare& share = tally.share;
     if (share.calls == 0 && share.launches == 0) continue;
     fold_layers(share.by_layer, &known);
-    if (share.estimated_time_ns && tally.estimated_launches > 0) {
+    if (share.estimated_time_ns && tally.launches_with_time > 0) {
       constexpr double kLongest = 1e16;
       const double factor =
-          static_cast<double>(share.launches) / static_cast<double>(tally.estimated_launches);
+          static_cast<double>(share.launches) / static_cast<double>(tally.launches_with_time);
       share.estimated_time_ns =
           std::llround(std::min(static_cast<double>(*share.estimated_time_ns) * factor, kLongest));
     }

@@ -37,7 +37,7 @@ class CaptureAttribution {
   };
   struct Tally {
     RegionShare share;
-    std::uint64_t estimated_launches = 0;  // those that share.estimated_time_ns covers
+    std::uint64_t launches_with_time = 0;  // those that share.estimated_time_ns covers
   };
 
   Id region_of(Id counters) const;

@@ -47,12 +47,13 @@ sass::KernelCode code_of(const CodeRecord& record) {
   return code;
 }
 
-// A launch names no module, so code counts only if every module with the kernel's name agrees.
-std::optional<sass::KernelCode> agreed_code(const std::vector<CodeRecord>& versions, int device) {
+// Where the kind that ran is not known, code counts only if every module with the kernel's name agrees.
+std::optional<sass::KernelCode> agreed_code(const std::vector<CodeRecord>& versions, int device,
+                                            unsigned kind) {
   const bool any_here = std::ranges::count(versions, device, &CodeRecord::device) > 0;
   std::optional<sass::KernelCode> agreed;
   for (const CodeRecord& version : versions) {
-    if (any_here && version.device != device) continue;
+    if ((any_here && version.device != device) || (kind != 0 && version.kind() != kind)) continue;
     if (version.sm == 0 || (agreed && agreed->tensor_core() != (version.families != 0))) return std::nullopt;
     if (!agreed) agreed = code_of(version);
     agreed->families |= version.families;
@@ -209,7 +210,7 @@ class RunBuilder {
   }
 
   // Outside any call, each kernel is an operation.
-  std::size_t owner_of(const LaunchesRecord& record) {
+  std::size_t owner_of(const LaunchesRecord& record, unsigned kind) {
     bool trial = false;
     if (record.op != 0) {
       const std::size_t index = named(ops_, record.op).first;
@@ -217,7 +218,7 @@ class RunBuilder {
       trial = run_.ops[index].trial;
     }
     const std::size_t on = device(record.device);
-    const auto [found, fresh] = lone_kernels_.try_emplace({record.name, on, trial}, run_.ops.size());
+    const auto [found, fresh] = lone_kernels_.try_emplace({record.name, kind, on, trial}, run_.ops.size());
     if (fresh)
       run_.ops.push_back(
           {.kind = OpKind::kernel, .device = on, .trial = trial, .pooled = record.pooled != 0});
@@ -226,22 +227,27 @@ class RunBuilder {
 
   void add_launches(Id id, const LaunchesRecord& stored) {
     const LaunchesRecord record = additions_.named(id, stored);
+    const std::uint64_t estimated = within_total(counts_, additions_.unheard_launches(id));
     const std::uint64_t counted =
-        within_total(counts_, record.launches) + within_total(counts_, record.later_launches);
+        within_total(counts_, record.launches) + within_total(counts_, record.later_launches) + estimated;
     const std::uint64_t timed = within_total(counts_, record.timed_launches);
     const auto time = static_cast<Nanoseconds>(within_total(times_, record.time_ns));
     const std::uint64_t replayed = within_total(counts_, record.replayed_calls);
     std::string name = record.name != 0 ? text(record.name) : "(unnamed kernel)";
 
-    const std::size_t index = owner_of(record);
+    const unsigned kind = additions_.kind_of_code(id, record.name);
+    const std::size_t index = owner_of(record, kind);
     Op& op = run_.ops[index];
-    const auto [found, fresh] = kernels_.try_emplace({index, record.name}, op.kernels.size());
+    const auto [found, fresh] = kernels_.try_emplace({index, record.name, kind}, op.kernels.size());
     if (fresh) op.kernels.push_back({.name = std::move(name)});
     Kernel& kernel = op.kernels[found->second];
     kernel.launches += std::max(counted, timed);
+    kernel.estimated_launches += estimated;
     kernel.timed_launches += timed;
-    RegionShare counts{
-        .replayed_calls = replayed, .launches = std::max(counted, timed), .timed_launches = timed};
+    RegionShare counts{.replayed_calls = replayed,
+                       .launches = std::max(counted, timed),
+                       .estimated_launches = estimated,
+                       .timed_launches = timed};
     if (timed > 0) {
       const std::uint64_t untimed = counts.launches - timed;
       const auto inferred =
@@ -293,9 +299,10 @@ class RunBuilder {
 
   void finish_ops() {
     for (const auto& [key, position] : kernels_) {
-      Op& op = run_.ops[key.first];
-      if (const auto versions = code_.find(key.second); versions != code_.end()) {
-        op.kernels[position].code = agreed_code(versions->second, *run_.devices[op.device].ordinal);
+      const auto [index, name, kind] = key;
+      Op& op = run_.ops[index];
+      if (const auto versions = code_.find(name); versions != code_.end()) {
+        op.kernels[position].code = agreed_code(versions->second, *run_.devices[op.device].ordinal, kind);
       }
     }
     for (const auto& [index, work] : pooled_work_) {
@@ -324,8 +331,9 @@ class RunBuilder {
   std::uint64_t counts_ = 0, times_ = 0;
   std::unordered_map<Id, std::pair<std::size_t, Interface>> ops_;
   std::unordered_map<Id, Place> places_;
-  std::map<std::tuple<Id, std::size_t, bool>, std::size_t> lone_kernels_;  // by name, device and `trial`
-  std::map<std::pair<std::size_t, Id>, std::size_t> kernels_;              // by operation and name
+  // By name, kind of code, device and `trial`; and by operation, name and kind of code.
+  std::map<std::tuple<Id, unsigned, std::size_t, bool>, std::size_t> lone_kernels_;
+  std::map<std::tuple<std::size_t, Id, unsigned>, std::size_t> kernels_;
   std::unordered_map<Id, std::vector<CodeRecord>> code_;
   std::unordered_set<std::size_t> sampled_;
   std::map<std::size_t, double> pooled_work_;  // by operation

@@ -158,7 +158,7 @@ class PageData {
             {"basis", summary.basis},
             {"calls", summary.calls},
             {"failedCalls", summary.failed_calls},
-            {"launches", summary.kernel_launches},
+            {"launches", summary.kernel_launches ? launches_text(summary) : ""},
             {"costs", costs_data(costs)},
             {"gpus", Json::list(gpus_, [&](const GpuModel& gpu) { return gpu_data(gpu); })},
             {"signalNotes", Json::list(report_.signal_notes)},

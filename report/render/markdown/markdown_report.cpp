@@ -58,7 +58,7 @@ std::string heading(const Report& report) {
   if (report.sources.size() > 1) facts.push_back(counted(report.sources.size(), "recording"));
   if (summary.calls > 0) facts.push_back(counted(summary.calls, "matrix call"));
   if (summary.failed_calls > 0) facts.push_back(counted(summary.failed_calls, "failed call"));
-  if (summary.kernel_launches) facts.push_back(counted(*summary.kernel_launches, "kernel launch"));
+  if (summary.kernel_launches) facts.push_back(launches_text(summary));
   if (!facts.empty()) out += join(facts, " · ") + "\n\n";
   if (report.predicted()) out += "> A prediction from a dry run: no GPU ran and nothing was timed.\n\n";
   for (const std::string& note : {sampling_note(report), trials_note(summary), headroom_note(summary)}) {

@@ -73,7 +73,8 @@ void add_totals(const Report& report, Exposition& out) {
   out.add(summary.calls);
   out.begin("failed_calls_total", "Matrix calls that failed.");
   out.add(summary.failed_calls);
-  out.begin("kernel_launches_total", "Kernel launches.");
+  out.begin("kernel_launches_total",
+            "Kernel launches. An estimate for those between a sampled run's windows.");
   out.add(summary.kernel_launches);
   out.begin("timed_launches_total", "Kernel launches whose time was measured.");
   if (summary.kernel_launches) out.add(*summary.kernel_launches - summary.untimed_launches);

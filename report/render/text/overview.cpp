@@ -52,7 +52,7 @@ std::string run_text(const Report& report) {
   if (summary.calls > 0) figures.push_back(counted(summary.calls, "matrix call"));
   if (summary.calls > 0 && summary.failed_calls > 0)
     figures.back() += formatted(" ({} failed)", summary.failed_calls);
-  if (summary.kernel_launches) figures.push_back(counted(*summary.kernel_launches, "kernel launch"));
+  if (summary.kernel_launches) figures.push_back(launches_text(summary));
   if (summary.kernel_time_ns)
     figures.push_back(duration_text(static_cast<double>(summary.estimated_kernel_time_ns())));
   const bool incomplete = !std::ranges::all_of(report.sources, &Source::complete);

@@ -33,7 +33,7 @@ function overviewSection() {
     report.gpus.map((gpu) => (gpu.count > 1 ? `${gpu.count} × ` : "") + gpu.name),
     report.calls > 0 && counted(report.calls, "matrix call"),
     report.failedCalls > 0 && counted(report.failedCalls, "failed call"),
-    known(report.launches) && counted(report.launches, "kernel launch", "kernel launches"),
+    report.launches,
   );
   const incomplete = report.sources.filter((source) => !source.complete).length;
   return card(
