@@ -41,7 +41,7 @@ def neutral_environment(package_root: Path, caches: Path) -> dict[str, str]:
     for name in CACHES:
         (caches / name).mkdir(parents=True, exist_ok=True)
         environment[name] = str(caches / name)
-    return environment | {"PYTHONUNBUFFERED": "1"}
+    return environment | {"PYTHONUNBUFFERED": "1", "TCWATCH_PAUSES": "1"}
 
 
 class Job:

@@ -30,9 +30,15 @@ MOST_ROUNDS = {PROFILER: 3, IN_WINDOW: 3}
 Times = defaultdict[tuple[str, str], list[float]]  # seconds a turn, by variant and loop
 
 
-def start(launcher: Launcher, python: str, variant: str, loops: list[str]) -> Job:
+def variant_of(label: str) -> str:
+    """Several processes of one variant are told apart by a number: "sampled #2"."""
+    return label.partition(" #")[0]
+
+
+def start(launcher: Launcher, python: str, label: str, loops: list[str]) -> Job:
+    variant = variant_of(label)
     command = job_command(python, "timed_loops.main", loops, variant == PROFILER, variant == DEFAULT_LEVEL)
-    return launcher.start(variant.replace(" ", "-"), command, LEVELS.get(variant), KINETO_LOG_LEVEL="6")
+    return launcher.start(label.replace(" ", "-"), command, LEVELS.get(variant), KINETO_LOG_LEVEL="6")
 
 
 def take_turns(jobs: dict[str, Job], loops: list[str], rounds: Iterable[int], times: Times) -> None:
@@ -46,7 +52,7 @@ def take_turns(jobs: dict[str, Job], loops: list[str], rounds: Iterable[int], ti
         for loop in loops:
             for variant in order[first:] + order[:first]:
                 if reply := jobs[variant].ask(loop):
-                    times[variant, loop].append(reply["seconds"])
+                    times[variant_of(variant), loop].append(reply["seconds"])
 
 
 def main() -> None:

@@ -16,9 +16,10 @@ HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("TCWATCH_BUILD", HERE.parents[1] / "build")).resolve()
 
 
-def simulate(seed: int) -> dict[str, Any]:
+def simulate(seed: int, style: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         variables = {
+            "TCWATCH_PAUSES": "1",
             "LD_PRELOAD": f"{BUILD}/lib/libtcwatch.so {BUILD}/tests/lib/standin/libcuda.so.1",
             "PYTHONPATH": str(HERE.parents[1] / "tests" / "shim"),
             "PYTHONDONTWRITEBYTECODE": "1",
@@ -27,7 +28,7 @@ def simulate(seed: int) -> dict[str, Any]:
             "TCWATCH_QUIET": "1",
             "TCWATCH_TRACE": "sampled",
         }
-        command = [sys.executable, str(HERE / "job.py"), str(seed)]
+        command = [sys.executable, str(HERE / "job.py"), str(seed), style]
         truth = json.loads(subprocess.check_output(command, env=os.environ | variables))
         summary = json.loads(next(Path(folder).glob("*.json")).read_text())["summary"]
     total = sum(truth["time_ns"].values())
@@ -36,6 +37,8 @@ def simulate(seed: int) -> dict[str, Any]:
         return {verdict: time_ns[verdict] / sum(time_ns.values()) for verdict in truth["time_ns"]}
 
     return {
+        "style": style,
+        "heard": truth["launch_callbacks"] / truth["kernels"],
         "hours": total / 3600e9,
         "launches": truth["kernels"],
         "windows": truth["windows"],
@@ -56,15 +59,16 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    days = [simulate(seed) for seed in range(options.seeds)]
+    days = [simulate(seed, style) for style in ("graphs", "eager") for seed in range(options.seeds)]
     if options.json:
         print(json.dumps(days))
         return
-    print("| Hours | Launches | Windows | Recorded | Total time | Worst share | Unscaled |")
-    print("|---" * 7 + "|")
+    print("| Style | Hours | Launches | Windows | Heard | Recorded | Total time | Worst share | Unscaled |")
+    print("|---" * 9 + "|")
     for day in days:
         print(
-            f"| {day['hours']:.1f} | {day['launches']:,} | {day['windows']} | {day['recorded']:.3%} "
+            f"| {day['style']} | {day['hours']:.1f} | {day['launches']:,} | {day['windows']} "
+            f"| {day['heard']:.3%} | {day['recorded']:.3%} "
             f"| {day['total_error']:+.2%} | {worst_points(day, 'estimated'):.2f} points "
             f"| {worst_points(day, 'measured'):.1f} points |"
         )

@@ -1,11 +1,12 @@
-"""A day of training on the stand-in GPU. Prints what it truly ran. day.py starts it, with a seed."""
+"""A day of training on the stand-in GPU. Prints what it truly ran. day.py starts it, with a seed and a style."""
 
 import json
 import random
 import sys
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import gpu
 
@@ -15,7 +16,7 @@ LAYERS = 60
 
 @dataclass
 class Step:
-    graph: Any
+    run: Callable[[int], None]  # so many times
     time_ns: Counter[str]  # by verdict
 
 
@@ -43,12 +44,12 @@ class Job:
     def capture(self, tokens: int, *, fp32: bool = False, context: int = 1) -> Step:
         with gpu.captured() as graph:
             time_ns = self.layers(tokens, fp32=fp32, context=context)
-        return Step(gpu.instantiate(graph), time_ns)
+        return Step(partial(gpu.replay, gpu.instantiate(graph)), time_ns)
 
     def replay(self, step: Step, hours: float, percent: int = 100) -> None:
         times = round(hours * HOUR_NS * 100 / percent / step.time_ns.total())
         gpu.set_pace(percent)
-        gpu.replay(step.graph, times)
+        step.run(times)
         self.truth.update({verdict: ns * percent // 100 * times for verdict, ns in step.time_ns.items()})
 
     def run(self) -> None:
@@ -68,7 +69,23 @@ class Job:
         self.replay(self.capture(16384, fp32=True), 1)
 
 
+class EagerJob(Job):
+    """The same day with no graph, and with kernels so long that the stand-in can launch each one."""
+
+    SLOWER = 8
+
+    def capture(self, tokens: int, *, fp32: bool = False, context: int = 1) -> Step:
+        product = self.SLOWER * self.about(tokens // (1 if fp32 else 4))
+        small, large = (self.SLOWER * self.about(microseconds) for microseconds in (15, 200 * context))
+        followers = ("delta", small, 3), ("delta", large, 1, gpu.LARGE_GRID)
+        run = partial(gpu.repeat, dtype=gpu.FP32 if fp32 else gpu.FP16)
+        time_ns = Counter({"missed" if fp32 else "tensor_core": product, "non_matrix": 3 * small + large})
+        return Step(
+            lambda times: run(times, tokens, "beta" if fp32 else "alpha", product, *followers), time_ns
+        )
+
+
 if __name__ == "__main__":
-    job = Job(int(sys.argv[1]))
+    job = {"graphs": Job, "eager": EagerJob}[sys.argv[2]](int(sys.argv[1]))
     job.run()
     print(json.dumps({"time_ns": job.truth} | gpu.totals()))

@@ -60,11 +60,12 @@ class Sizes {
 double measure(const std::string& what, long count, int shapes, cublasHandle_t handle) {
   void* data = reinterpret_cast<void*>(0x10000);
   Sizes widths(shapes);
-  if (what == "cublasGemmEx") {
+  if (what == "cublasGemmEx" || what == "step") {
     return nanoseconds_each(count, [&] {
       cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, kSide, widths.next(), kSide, data, data, CUDA_R_16F,
                    kSide, data, CUDA_R_16F, kSide, data, data, CUDA_R_16F, kSide, CUBLAS_COMPUTE_32F,
                    CUBLAS_GEMM_DEFAULT);
+      if (idle_gemms_launch) idle_launch(kKernel);
     });
   }
   if (what == "cublasLtMatmul") {
@@ -100,6 +101,7 @@ long resident_kilobytes() {
 
 int main(int count, char** words) {
   if (count != 5) return 2;
+  idle_gemms_launch = words[1] == std::string("step");  // a GEMM, its kernel and one other
   cublasHandle_t handle = nullptr;
   cublasCreate(&handle);
   std::vector<double> results(std::stoul(words[3]));

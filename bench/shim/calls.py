@@ -13,7 +13,7 @@ from typing import NamedTuple
 BUILD = Path(os.environ.get("TCWATCH_BUILD", Path(__file__).resolve().parents[2] / "build"))
 SHIM = BUILD / "lib" / "libtcwatch.so"
 FORWARDER = BUILD / "lib" / "libbench_forwarder.so"
-SUBJECTS = ["cublasGemmEx", "cublasLtMatmul", "cudnnBackendExecute", "launch"]
+SUBJECTS = ["cublasGemmEx", "cublasLtMatmul", "cudnnBackendExecute", "launch", "step"]
 CALLS = 2_000_000
 
 
@@ -28,6 +28,7 @@ def cost_of(
 ) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         settings = {"LD_PRELOAD": str(preload or ""), "TCWATCH_OUTPUT": folder, "TCWATCH_QUIET": "1"}
+        settings["TCWATCH_PAUSES"] = "1"
         command = [str(BUILD / "bin" / "bench_calls"), subject, str(calls), str(threads), str(shapes)]
         nanoseconds, kilobytes = subprocess.check_output(command, env=os.environ | settings).split()
         if preload == SHIM:
@@ -48,7 +49,7 @@ def per_call(rounds: int) -> None:
             for _ in range(rounds)
         ]
         bare, forwarded, watched, both_bare, both_watched = map(min, zip(*runs, strict=True))
-        wrapper = "" if subject == "launch" else f"{forwarded - bare:.0f}"
+        wrapper = "" if subject in ("launch", "step") else f"{forwarded - bare:.0f}"
         print(f"| {subject} | {wrapper} | {watched - bare:.0f} | {both_watched - both_bare:.0f} |")
 
 

@@ -24,6 +24,7 @@ CUpti_BuffersCallbackCompleteFunc complete = [](CUcontext, std::uint32_t, std::u
 
 std::atomic<std::uint32_t> last_correlation = 0;
 std::atomic<bool> records_off = false;
+std::array<std::atomic<bool>, 1024> enabled{};  // by the driver's ids
 
 struct Buffer {
   std::uint8_t* bytes;
@@ -44,27 +45,46 @@ Record& next_record() {
   return *static_cast<Record*>(std::memset(place, 0, sizeof(Record)));
 }
 
+void call_back(CUpti_CallbackId id, const void* parameters, const char* symbol, std::uint32_t correlation) {
+  if (!enabled.at(id).load(std::memory_order_relaxed)) return;
+  CUresult result = CUDA_SUCCESS;
+  CUpti_CallbackData data{.functionParams = parameters,
+                          .functionReturnValue = &result,
+                          .symbolName = symbol,
+                          .context = reinterpret_cast<CUcontext>(&last_correlation),
+                          .correlationId = correlation};
+  for (const auto site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
+    data.callbackSite = site;
+    callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+  }
+}
+
+// cuBLAS asks for its kernel's function before each launch.
+cublasStatus_t launch_gemm() {
+  if (!idle_gemms_launch) return CUBLAS_STATUS_SUCCESS;
+  auto* function = reinterpret_cast<CUfunction>(&last_correlation);
+  const cuKernelGetFunction_params parameters{&function, reinterpret_cast<CUkernel>(&records_off)};
+  call_back(CUPTI_DRIVER_TRACE_CBID_cuKernelGetFunction, &parameters, nullptr, 0);
+  idle_launch("nvjet_sm90_hsh_128x256_64x4_2x1_v_bz_coopA_NNT");
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 }  // namespace
 
+bool idle_gemms_launch = false;
+
 void idle_launch(const char* kernel) {
-  CUresult result = CUDA_SUCCESS;
-  CUpti_CallbackData data{.functionReturnValue = &result,
-                          .symbolName = kernel,
-                          .context = reinterpret_cast<CUcontext>(&last_correlation),
-                          .correlationId = ++last_correlation};
-  const auto call_back = [&](CUpti_ApiCallbackSite site) {
-    data.callbackSite = site;
-    callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data);
-  };
-  call_back(CUPTI_API_ENTER);
+  const std::uint32_t correlation = ++last_correlation;
+  auto* function = reinterpret_cast<CUfunction>(&last_correlation);
+  const cuLaunchKernel_params parameters{function, 1, 1, 1, 128, 1, 1};
+  call_back(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &parameters, kernel, correlation);
   const bool recorded = !records_off.load(std::memory_order_relaxed);
-  call_back(CUPTI_API_EXIT);
   if (!recorded) return;
   Record& record = next_record();
   record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-  record.start = std::uint64_t{data.correlationId} * 1000;
+  record.start = std::uint64_t{correlation} * 1000;
   record.end = record.start + 900;
-  record.correlationId = data.correlationId;
+  record.correlationId = correlation;
   record.name = kernel;
 }
 
@@ -73,8 +93,9 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc client, v
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiEnableCallback(std::uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain,
-                                CUpti_CallbackId) {
+CUptiResult cuptiEnableCallback(std::uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) enabled.at(id) = on != 0;
   return CUPTI_SUCCESS;
 }
 
@@ -123,7 +144,7 @@ cublasStatus_t cublasGetMathMode(cublasHandle_t, cublasMath_t* mode) {
 cublasStatus_t cublasGemmEx(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
                             const void*, cudaDataType, int, const void*, cudaDataType, int, const void*,
                             void*, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t) {
-  return CUBLAS_STATUS_SUCCESS;
+  return launch_gemm();
 }
 
 cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t, const void*, const void*,

@@ -3,3 +3,6 @@
 
 // Does what CUPTI does for one launch: two callbacks, and an activity record.
 extern "C" void idle_launch(const char* kernel);
+
+// Whether cublasGemmEx launches a kernel, as the real one does.
+extern bool idle_gemms_launch;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from pathlib import Path
 
 import torch
 
@@ -35,3 +36,16 @@ def main(steps: int) -> None:
     torch.mm(x, x)
     torch.cuda.synchronize()
     tell(profiles=profiles, calls=2 * 11 * steps + 1)
+
+
+def with_proton(steps: int) -> None:
+    """Triton's profiler, which brings a CUPTI of its own."""
+    from triton import profiler
+
+    x = torch.randn(2048, 2048, device="cuda", dtype=torch.float16)
+    torch.mm(x, x)
+    profiler.start("proton")
+    for _ in range(steps):
+        torch.nn.functional.gelu(torch.mm(x, x))
+    profiler.finalize()
+    tell(saw_gelu="gelu" in Path("proton.hatchet").read_text().lower())

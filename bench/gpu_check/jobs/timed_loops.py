@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 from contextlib import nullcontext
@@ -30,6 +31,8 @@ def main(names: list[str], profiled: bool, past_first_window: bool) -> None:
         seconds_a_turn(turn, 3)
     if past_first_window:
         loops.filler()(loops.FIRST_WINDOW)
+    # The variants take turns on one core, since cores differ by more than the shim costs.
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     for name in map(str.strip, sys.stdin):
         seconds = None
         if name != "ready":

@@ -25,6 +25,8 @@ def watch_framework(part: Part, name: str, **variables: str) -> Json:
 
 def run(part: Part) -> None:
     report = watch_framework(part, "jax", XLA_PYTHON_CLIENT_PREALLOCATE="false")
+    unread = [kernel for kernel in kernels_of(report["ops"]) if not kernel["code"]]
+    part.check("kernels that share a name each have their code", not unread, names(unread), needs_gpu=True)
     # Autotuning launches many more, a few times each.
     own, cublas = (
         [

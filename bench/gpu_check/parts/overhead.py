@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from statistics import median
 
 from ..launcher import Job
-from ..levels import BARE, DEFAULT_LEVEL, IN_WINDOW, LEVELS, PROFILER, Times, start, take_turns
+from ..levels import BARE, DEFAULT_LEVEL, IN_WINDOW, LEVELS, PROFILER, Times, start, take_turns, variant_of
 from ..part import Part, Skipped
 from ..reports import kernels_of, total
 
-TARGETS = {"gpu_bound": 1.01, "launch_bound": 1.05, "graph_replay": 1.01}
-# A second process with no shim shows how far two processes differ by chance.
+TARGETS = {"gpu_bound": 1.01, "launch_bound": 1.02, "graph_replay": 1.01}
+# These have several processes each, and a second set with no shim shows how far two sets differ by chance.
 CONTROL = "no shim again"
+REPEATED, PROCESSES = (BARE, DEFAULT_LEVEL, CONTROL), 3
 MOST_ROUNDS = 30
 
 
@@ -56,6 +57,7 @@ def run(part: Part) -> None:
     python, loops = part.python("torch"), list(TARGETS)
     part.needs_tcwatch()
     variants = [BARE, *LEVELS, CONTROL, PROFILER]
+    variants += [f"{variant} #{number}" for variant in REPEATED for number in range(2, PROCESSES + 1)]
     if part.rehearsal:  # the others differ from these only in a variable's value
         variants = [BARE, DEFAULT_LEVEL, IN_WINDOW, PROFILER]
     groups = [variants] if part.shares_gpu else [[variant] for variant in variants]
@@ -69,7 +71,9 @@ def run(part: Part) -> None:
             for variant, job in jobs.items():
                 if job.wait().error:
                     part.check(
-                        f"the loops run with {variant}", False if variant in LEVELS else None, job.error
+                        f"the loops run with {variant}",
+                        False if variant_of(variant) in LEVELS else None,
+                        job.error,
                     )
                 elif variant in (DEFAULT_LEVEL, IN_WINDOW):
                     check_windows(part, variant, job)

@@ -1,4 +1,4 @@
-"""torch.profiler starts in the middle of a watched job, and still gets its kernels."""
+"""torch.profiler or Proton starts in the middle of a watched job, and still gets its kernels."""
 
 from __future__ import annotations
 
@@ -29,3 +29,6 @@ def run(part: Part) -> None:
         )
         plausible = 0 < profile["gelu_us"] < profile["elapsed_us"]
         part.check(f"the {which} profile's times fit the host's clock", plausible, profile, needs_gpu=True)
+
+    job = part.watch("proton", part.torch_job("profiler.with_proton", STEPS))
+    part.check("Proton has its kernels", job.facts["saw_gelu"], needs_gpu=True)

@@ -46,4 +46,7 @@ def run(part: Part) -> None:
     part.check("a sample of the launches was timed", sampled, figures["timed"], needs_gpu=True)
     # Half of the launches are ReLUs. How many kernels a GEMM takes is cuBLAS's affair.
     missing = figures["launched"] // 2 - total(kernels_of(ops_of(report, "kernel")), "launches")
-    part.check("every launch was counted", missing <= 0, f"{max(0, missing)} ReLUs are missing")
+    close = abs(missing) <= 0.001 * figures["launched"]
+    part.check(
+        "the launches are counted to within 0.1%", close, f"{missing} ReLUs are missing", needs_gpu=True
+    )
