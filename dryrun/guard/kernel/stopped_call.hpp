@@ -21,9 +21,9 @@ class StoppedCall {
   // `at` and `path` are the positions of arguments.
   // As the run sees it. Empty if the kernel should handle it as it is.
   std::string path_to_divert(int at, int path, const Overlay& overlay) const;
-  // Whether Landlock would let the call change this file, going by the real files.
   // Such as a device, a FIFO or a folder.
   bool has_no_contents(int at, int path, Links links) const;
+  // Whether Landlock would let the call change this file, going by the real files.
   bool may_change(int at, int path, Links links, const Overlay& overlay) const;
 
   // For connect and the calls that send. 0 or an errno value.
