@@ -29,7 +29,7 @@ KERNELS = pytest.mark.parametrize("under", [[], forbidding("seccomp")], ids=["su
 def dry_run(tmp_path):
     path = {"PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
     if run(
-        "unshare", "-rn", "sh", "-c", "ip link add a type veth peer name b", env=path, expect=None
+        "unshare", "-rn", "sh", "-c", "ip link add one type veth peer name two", env=path, expect=None
     ).returncode:
         pytest.skip("needs network namespaces and iproute2")
 
