@@ -9,7 +9,7 @@ include(cmake/Conventions.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 
-tcwatch_library(base base dep::fmt dep::rapidjson)
+tcwatch_library(base base dep::fmt dep::json dep::utf8)
 target_compile_definitions(tcwatch_base PRIVATE TCWATCH_VERSION="${PROJECT_VERSION}")
 tcwatch_library(gpus gpus tcwatch_base)
 tcwatch_library(sass sass tcwatch_base)
@@ -18,7 +18,7 @@ tcwatch_library(capture capture tcwatch_base)
 tcwatch_library(host capture/host tcwatch_base Threads::Threads ${CMAKE_DL_LIBS})
 # The shim is loaded at start-up, so a thread-local variable can be one instruction away.
 target_compile_options(tcwatch_host PUBLIC -ftls-model=initial-exec)
-tcwatch_library(callsite callsite tcwatch_base tcwatch_sass)
+tcwatch_library(callsite callsite tcwatch_base tcwatch_sass dep::backtrace)
 tcwatch_library(live capture/live tcwatch_capture tcwatch_host tcwatch_callsite)
 tcwatch_library(cupti cupti tcwatch_live tcwatch_sass dep::cuda_headers)
 

@@ -1,32 +1,14 @@
 #include "base/json.hpp"
 
-#include <rapidjson/prettywriter.h>
-#include <rapidjson/reader.h>
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace tcwatch {
 namespace {
-
-// A std::string as RapidJSON's output stream.
-struct Appender {
-  using Ch = char;
-  void Put(char letter) { text.push_back(letter); }
-  void Flush() {}
-  std::string& text;
-};
-
-// Passes numbers on as they were written.
-struct Indenter : rapidjson::PrettyWriter<Appender> {
-  using PrettyWriter::PrettyWriter;
-  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): RapidJSON's handlers override by name
-  bool RawNumber(const char* digits, rapidjson::SizeType size, bool /*copy*/) {
-    return RawValue(digits, size, rapidjson::kNumberType);
-  }
-};
 
 void append_quoted(std::string& json, std::string_view text) {
   const auto is_plain = [](char letter) {
@@ -36,9 +18,7 @@ void append_quoted(std::string& json, std::string_view text) {
     json.append(1, '"').append(text).push_back('"');
     return;
   }
-  const std::string valid = valid_utf8(text);
-  Appender output{json};
-  rapidjson::Writer<Appender>(output).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+  json += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 // Removes the closing bracket, ready for one more member or element.
@@ -94,13 +74,13 @@ Json& Json::push(const Json& element) {
 }
 
 std::string Json::indented() const {
-  std::string result;
-  Appender output{result};
-  Indenter indenter(output);
-  indenter.SetIndent(' ', 2);
-  rapidjson::StringStream input(text_.c_str());
-  rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(input, indenter);
-  return result;
+  return nlohmann::ordered_json::parse(text_).dump(2);
+}
+
+std::string unescaped(std::string_view value) {
+  if (!contains(value, "\\")) return std::string(value);
+  const auto text = nlohmann::json::parse(formatted("\"{}\"", value), nullptr, false);
+  return text.is_string() ? text.get<std::string>() : std::string(value);
 }
 
 }  // namespace tcwatch

@@ -64,4 +64,7 @@ struct Json::Member {
   Json value;
 };
 
+// The text that the inside of a JSON string stands for. What is not valid JSON stays as it is.
+std::string unescaped(std::string_view value);
+
 }  // namespace tcwatch

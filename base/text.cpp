@@ -6,6 +6,7 @@
 #include <functional>
 #include <numeric>
 #include <utility>
+#include <utf8cpp/utf8.h>
 
 #include "base/format.hpp"
 
@@ -16,51 +17,10 @@ bool is_continuation(char byte) {
   return (static_cast<unsigned char>(byte) & 0xc0) == 0x80;
 }
 
-struct Character {
-  char32_t code;
-  std::size_t bytes;
-};
-
-std::optional<Character> first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return Character{lead, 1};
-  const std::size_t bytes = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < bytes) return std::nullopt;
-  char32_t code = lead & (0x7fU >> bytes);
-  for (const char byte : text.substr(1, bytes - 1)) {
-    if (!is_continuation(byte)) return std::nullopt;
-    code = code << 6 | (byte & 0x3f);
-  }
-  const bool overlong = (bytes == 3 && code < 0x800) || (bytes == 4 && code < 0x10000);
-  if (overlong || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return std::nullopt;
-  return Character{code, bytes};
-}
-
 // C0 and C1 controls, line separators, and the marks that reorder text on screen.
 bool is_control(char32_t code) {
   return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
          (code >= 0x2066 && code <= 0x2069);
-}
-
-std::string cleaned(std::string_view text, bool escape_controls) {
-  std::string result;
-  result.reserve(text.size());
-  while (true) {
-    const auto* end = std::ranges::find_if(text, [](char byte) { return byte < ' ' || byte > '~'; });
-    result.append(text, 0, end - text.begin());
-    text = {end, text.end()};
-    if (text.empty()) return result;
-    const auto character = first_character(text);
-    if (!character) {
-      result += "\ufffd";
-    } else if (escape_controls && is_control(character->code)) {
-      const auto code = static_cast<unsigned>(character->code);
-      result += code < 0x100 ? formatted("\\x{:02x}", code) : formatted("\\u{:04x}", code);
-    } else {
-      result += text.substr(0, character->bytes);
-    }
-    text.remove_prefix(character ? character->bytes : 1);
-  }
 }
 
 template <class Number>
@@ -133,29 +93,26 @@ std::optional<double> parse_number(std::string_view text) {
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
-std::size_t valid_utf8_size(std::string_view text) {
-  constexpr std::size_t kBlock = 64;  // tested at once, where it is all ASCII
-  std::size_t size = 0;
-  while (size < text.size()) {
-    const auto* block = text.begin() + size;
-    if (text.size() - size >= kBlock &&
-        (std::accumulate(block, block + kBlock, char{}, std::bit_or<char>()) & 0x80) == 0) {
-      size += kBlock;
-    } else if (const auto character = first_character(text.substr(size))) {
-      size += character->bytes;
-    } else {
-      break;
-    }
-  }
-  return size;
+void append_utf8(char32_t code_point, std::string& text) {
+  const bool valid = code_point < 0xd800 || (code_point > 0xdfff && code_point <= 0x10ffff);
+  utf8::append(valid ? code_point : U'\ufffd', std::back_inserter(text));
 }
 
 std::string valid_utf8(std::string_view text) {
-  return cleaned(text, false);
+  return utf8::replace_invalid(std::string(text));
 }
 
 std::string printable(std::string_view text) {
-  return cleaned(text, true);
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) return std::string(text);
+  std::string result;
+  for (const std::uint32_t code : utf8::utf8to32(valid_utf8(text))) {
+    if (is_control(code)) {
+      result += code < 0x100 ? formatted("\\x{:02x}", code) : formatted("\\u{:04x}", code);
+    } else {
+      append_utf8(code, result);
+    }
+  }
+  return result;
 }
 
 std::string shortened(std::string_view text, std::size_t limit) {

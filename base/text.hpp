@@ -22,10 +22,10 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
 
-// The size of the longest start of `text` that is valid UTF-8.
-std::size_t valid_utf8_size(std::string_view text);
+// What is no Unicode character becomes U+FFFD.
+void append_utf8(char32_t code_point, std::string& text);
 
-// Replaces each byte that is not part of valid UTF-8 with U+FFFD.
+// Replaces what is not valid UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view text);
 
 // One line of valid UTF-8 with no terminal escapes: control characters become \xNN or \uNNNN.

@@ -11,7 +11,6 @@
 #include "base/text.hpp"
 #include "callsite/frameworks.hpp"
 #include "callsite/operators.hpp"
-#include "callsite/source_lines.hpp"
 
 namespace tcwatch::callsite {
 namespace {
@@ -59,25 +58,17 @@ std::string function_name(std::string_view symbol) {
   return std::string(name);
 }
 
-std::optional<Site> line_in(Module& module, std::uintptr_t address) {
-  try {
-    return module.elf() != nullptr ? source_line(*module.elf(), module.link_address(address)) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
+}  // namespace
 
-std::optional<Site> locate(Module& module, std::uintptr_t address) {
+std::optional<Site> NativeFrames::locate(Module& module, std::uintptr_t address) {
   auto symbol = module.function_at(address, SHT_SYMTAB);
   if (symbol.empty()) symbol = module.function_at(address, SHT_DYNSYM);
   auto function = function_name(symbol);
   if (starts_with_any(function, kCudaFunctions)) return std::nullopt;
-  auto site = line_in(module, address).value_or(Site{module.path()});
+  auto site = lines_.find(modules_, module, address).value_or(Site{module.path()});
   site.function = function.empty() ? formatted("+{:#x}", module.link_address(address)) : std::move(function);
   return site;
 }
-
-}  // namespace
 
 bool is_interpreter(Module& module) {
   const auto entry = getauxval(AT_ENTRY);
@@ -91,7 +82,7 @@ Owner NativeFrames::owner_of(Module& module) {
   const auto [known, fresh] = owners_.try_emplace(&module, Owner::program);
   if (!fresh) return known->second;
   if (starts_with_any(module.name(), kRuntimeLibraries) ||
-      &module == modules_.at(reinterpret_cast<std::uintptr_t>(&locate))) {
+      &module == modules_.at(reinterpret_cast<std::uintptr_t>(&function_name))) {
     known->second = Owner::runtime;
   } else if (!framework_of(module.path()).empty()) {
     known->second = Owner::framework;

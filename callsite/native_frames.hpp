@@ -8,6 +8,7 @@
 
 #include "callsite/caller.hpp"
 #include "callsite/modules.hpp"
+#include "callsite/source_lines.hpp"
 
 namespace tcwatch::callsite {
 
@@ -39,9 +40,11 @@ class NativeFrames {
   const std::optional<Site>& site_at(std::uintptr_t address);
 
  private:
+  std::optional<Site> locate(Module& module, std::uintptr_t address);
   Owner owner_of(Module& module);
 
   Modules& modules_;
+  SourceLines lines_;
   std::unordered_map<const Module*, Owner> owners_;
   std::unordered_map<std::uintptr_t, NativeFrame> frames_;
 };

@@ -1,10 +1,10 @@
 #include "callsite/python_objects.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
-#include "base/utf8.hpp"
 
 namespace tcwatch::callsite {
 namespace {

@@ -1,17 +1,26 @@
-// Source lines from DWARF's line table, versions 2 to 5. It has its own reader because the shim must be one
-// self-sufficient file: libdw and libbacktrace are not on every machine that it is copied to.
+// Source lines, from the DWARF of the code that is loaded.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <set>
 
 #include "callsite/caller.hpp"
-#include "sass/elf.hpp"
+#include "callsite/modules.hpp"
+
+struct backtrace_state;
 
 namespace tcwatch::callsite {
 
-// The file and line of an address in the ELF file's own terms. Empty where the table is absent, compressed,
-// or too large to search while a job waits. Throws Error on a corrupt one.
-std::optional<Site> source_line(const sass::Elf& elf, std::uint64_t address);
+class SourceLines {
+ public:
+  // Empty where the module has no line table, or the process has too many to read while a job waits.
+  std::optional<Site> find(const Modules& modules, Module& module, std::uintptr_t address);
+
+ private:
+  // libbacktrace reads the modules that are loaded when it is first asked, and cannot be told of later ones.
+  backtrace_state* state_ = nullptr;
+  std::set<const Module*> read_;
+};
 
 }  // namespace tcwatch::callsite

@@ -56,7 +56,8 @@ endfunction()
 
 find_package(Threads REQUIRED)
 tcwatch_dependency(fmt fmt/core.h libfmt-dev)
-tcwatch_dependency(rapidjson rapidjson/reader.h rapidjson-dev)
+tcwatch_dependency(json nlohmann/json.hpp nlohmann-json3-dev)
+tcwatch_dependency(utf8 utf8cpp/utf8.h libutfcpp-dev)
 tcwatch_dependency(toml toml++/toml.h libtomlplusplus-dev)
 tcwatch_dependency(sqlite sqlite3.h libsqlite3-dev sqlite3 0)
 target_link_libraries(dep::sqlite INTERFACE Threads::Threads ${CMAKE_DL_LIBS})  # for its archive
@@ -65,3 +66,13 @@ tcwatch_dependency(zstd zstd.h libzstd-dev zstd 1)
 tcwatch_dependency(lz4 lz4.h liblz4-dev lz4 1)
 tcwatch_prefer_archive(zstd ZSTD_decompress)
 tcwatch_prefer_archive(lz4 LZ4_decompress_safe)
+
+# libbacktrace comes with GCC, as an archive that a shared object can take in.
+execute_process(COMMAND gcc -print-file-name= OUTPUT_VARIABLE gcc_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_file(TCWATCH_backtrace_HEADER backtrace.h PATHS "${gcc_folder}/include" REQUIRED)
+find_library(TCWATCH_backtrace_LIBRARY libbacktrace.a PATHS "${gcc_folder}" REQUIRED)
+# By itself, since GCC's other headers there would displace Clang's.
+configure_file("${TCWATCH_backtrace_HEADER}" libbacktrace/backtrace.h COPYONLY)
+add_library(dep::backtrace INTERFACE IMPORTED GLOBAL)
+target_include_directories(dep::backtrace INTERFACE "${PROJECT_BINARY_DIR}/libbacktrace")
+target_link_libraries(dep::backtrace INTERFACE "${TCWATCH_backtrace_LIBRARY}")

@@ -9,7 +9,6 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "base/utf8.hpp"
 #include "capture/live/ranges.hpp"
 #include "capture/live/session.hpp"
 

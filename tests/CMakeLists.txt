@@ -46,5 +46,5 @@ if(TCWATCH_SANITIZE MATCHES fuzzer)
 else()
   add_library(fuzz OBJECT ${fuzz_sources})
 endif()
-target_link_libraries(fuzz PRIVATE tcwatch_import tcwatch_repro tcwatch_gate tcwatch_diff tcwatch_callsite
+target_link_libraries(fuzz PRIVATE tcwatch_import tcwatch_repro tcwatch_gate tcwatch_diff
                       tcwatch_sass_unpack)

@@ -4,7 +4,6 @@
 #include "base/named_enum.hpp"
 #include "base/path.hpp"
 #include "base/units.hpp"
-#include "base/utf8.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tcwatch {
@@ -27,8 +26,8 @@ TEST_CASE("printable text cannot steer a terminal") {
 
 TEST_CASE("invalid UTF-8 is replaced") {
   CHECK(valid_utf8("a\xff\n") == "a\ufffd\n");
-  CHECK(valid_utf8("\xed\xa0\x80") == "\ufffd\ufffd\ufffd");
-  CHECK(valid_utf8("\xe2\x82") == "\ufffd\ufffd");
+  CHECK(valid_utf8("\xed\xa0\x80") == "\ufffd");
+  CHECK(valid_utf8("\xe2\x82") == "\ufffd");
 }
 
 TEST_CASE("shortening keeps characters whole") {

@@ -150,3 +150,8 @@ def test_the_manual_has_every_command_and_option():
         assert f"tcwatch {command}" in page.stdout
         assert options
         assert all(option in page.stdout for option in options)
+
+
+@pytest.mark.parametrize("flag", ["--allow-incomplete=false", "--fail-on-slow=0", "--fail-on-slow="])
+def test_a_flag_refuses_a_value(flag):
+    assert "takes no value" in tcwatch("check", flag, "anything", expect=2).stderr

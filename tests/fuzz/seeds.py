@@ -36,17 +36,6 @@ def compiled_seeds(output):
         for options in variants:
             run("nvcc", *options.split(), ROOT / "tests" / "sass" / "kernels.cu", "-o", output)
             yield parser, output.read_bytes()
-    for version in range(2, 6):
-        options = f"-xc++ -gdwarf-{version} -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro".split()
-        run(
-            "g++",
-            *options,
-            "-",
-            "-o",
-            output,
-            input="int f(int x) {\n  while (x % 3)\n    ++x;\n  return x;\n}",
-        )
-        yield "line_table", output.read_bytes()
 
 
 def seeds_in(path):

@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/layer_names.hpp"
-#include "callsite/source_lines.hpp"
 #include "dryrun/device/values/signature.hpp"
 #include "report/analysis/analyse.hpp"
 #include "report/analysis/regions.hpp"
@@ -54,12 +53,6 @@ void read_machine_code(std::string_view file) {
       for (const auto& kernel : cubin.kernels()) cubin.code(kernel);
     }
   }
-}
-
-void read_line_table(std::string_view file) {
-  const sass::Elf elf(file);
-  if (const auto code = elf.section_named(".text"))
-    callsite::source_line(elf, code->sh_addr + code->sh_size / 2);
 }
 
 void read_name(std::string_view name) {
@@ -148,7 +141,7 @@ using Parser = void (*)(std::string_view);
 Parser parser_named(const char* name) {
   const std::map<std::string_view, Parser> others{
       {"cubin", read_machine_code},    {"fatbin", read_machine_code}, {"ptx", read_machine_code},
-      {"line_table", read_line_table}, {"names", read_name},          {"settings", read_settings}};
+      {"names", read_name},          {"settings", read_settings}};
   const auto other = others.find(name == nullptr ? "" : name);
   return other == others.end() ? read_recording : other->second;
 }

@@ -2,8 +2,8 @@
 // give is read from the shared cases.jsonl, whose verdicts and causes are model-labelled. Sizes that a report
 // does not give are plausible ones.
 #include <fstream>
+#include <nlohmann/json.hpp>
 
-#include "base/json_tree.hpp"
 #include "tests/judge/job.hpp"
 
 namespace tcwatch::test {
@@ -72,8 +72,8 @@ TEST_CASE("public cases get their verdict and cause", "[.cases]") {
   const auto rebuilt = jobs();
   std::size_t checked = 0;
   for (std::string line; std::getline(file, line);) {
-    const JsonTree tree(line);
-    const auto expected = [&](const char* name) { return std::string(tree.root().find(name)->text()); };
+    const auto fields = nlohmann::json::parse(line);
+    const auto expected = [&](const char* name) { return fields[name].is_null() ? "" : fields[name].get<std::string>(); };
     const auto job = rebuilt.find(expected("id"));
     if (job == rebuilt.end()) continue;
     CAPTURE(job->first);

@@ -45,13 +45,12 @@ bool is_report(std::string_view head) {
 }
 
 Content report_in(InputStream& input, const InputOptions& /*options*/) {
-  std::string text = input.read_all(kMaxWholeBytes);
-  const bool has_sources = contains(text, "\"sources\"");
+  const std::string text = input.read_all(kMaxWholeBytes);
   try {
-    return {read_report(std::move(text), input.path()), true};
+    return {read_report(text, input.path()), true};
   } catch (const Error& error) {
     // Other programs' files have schema versions too.
-    if (!has_sources) throw NotAnInput("{}", error.what());
+    if (!contains(text, "\"sources\"")) throw NotAnInput("{}", error.what());
     throw;
   }
 }

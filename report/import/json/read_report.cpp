@@ -2,15 +2,16 @@
 
 #include "base/error.hpp"
 #include "base/huge_pages.hpp"
-#include "base/json_tree.hpp"
 #include "base/text.hpp"
 #include "report/import/json/consistency.hpp"
 #include "report/model/fields.hpp"
+#include <nlohmann/json.hpp>
 
 namespace tcwatch {
 namespace {
 
-using Kind = JsonValue::Kind;
+using JsonValue = nlohmann::json;
+constexpr int kDeepestNesting = 32;
 
 // Where a value stands in the document, built into text only for an error.
 struct Place {
@@ -39,8 +40,8 @@ std::remove_cvref_t<Argument> argument_of(Result (Function::*)(Argument) const);
 
 class Reader {
  public:
-  Reader(const JsonValue& json, const Place& place) : json_(json), place_(place), last_found_(json.begin()) {
-    place.require(json.kind == Kind::object, "an object");
+  Reader(const JsonValue& json, const Place& place) : json_(json), place_(place) {
+    place.require(json.is_object(), "an object");
   }
 
   void operator()(std::string_view name, auto& member) const {
@@ -85,49 +86,35 @@ class Reader {
   }
 
  private:
-  // Null counts as absent. Members nearly always come in the order in which they are asked for.
+  // Null counts as absent.
   const JsonValue* find(std::string_view name) const {
-    auto next = last_found_;
-    while (next != json_.end() && (*next).name() != name) ++next;
-    const JsonValue* found = next != json_.end() ? &*next : json_.find(name);
-    if (found == nullptr) return nullptr;
-    last_found_ = {found};
-    return found->kind == Kind::null ? nullptr : found;
+    const auto found = json_.find(name);
+    return found == json_.end() || found->is_null() ? nullptr : &*found;
   }
 
   const JsonValue& json_;
   const Place& place_;
-  mutable JsonValue::Iterator last_found_;
 };
-
-double decode_number(const JsonValue& json, const Place& place, std::string_view expected) {
-  place.require(json.kind == Kind::number, expected);
-  const auto number = parse_number(json.text());
-  place.require(number.has_value(), "in range");
-  return *number;
-}
 
 // Tools such as jq rewrite large whole numbers with an exponent.
 std::int64_t decode_integer(const JsonValue& json, const Place& place, bool is_signed, double largest) {
-  const auto exact = json.kind == Kind::number ? parse_integer(json.text()) : std::nullopt;
-  const double number = exact ? static_cast<double>(*exact) : decode_number(json, place, "a whole number");
-  if (!exact) largest = std::min(largest, 9e18);
-  place.require(number <= largest && number >= (is_signed ? -largest : 0), "in range");
-  return exact ? *exact : static_cast<std::int64_t>(number);
+  place.require(json.is_number(), "a whole number");
+  largest = std::min(largest, 9.2e18);
+  place.require(json.get<double>() <= largest && json.get<double>() >= (is_signed ? -largest : 0), "in range");
+  return json.get<std::int64_t>();
 }
 
 std::size_t decode_enum(const JsonValue& json, const Place& place, std::span<const std::string_view> names) {
-  const auto found =
-      json.kind == Kind::string ? std::find(names.begin(), names.end(), json.text()) : names.end();
+  const auto found = json.is_string() ? std::ranges::find(names, json.get_ref<const std::string&>()) : names.end();
   if (found == names.end()) place.refuse("one of " + join({names.begin(), names.end()}, ", "));
   return found - names.begin();
 }
 
 template <class List>
 void decode_list(const JsonValue& json, List& list, const Place& place) {
-  place.require(json.kind == Kind::list, "a list");
-  if constexpr (requires { list.resize(0); }) list = List(json.size);
-  if (list.size() != json.size) place.refuse(formatted("a list of {}", list.size()));
+  place.require(json.is_array(), "a list");
+  if constexpr (requires { list.resize(0); }) list = List(json.size());
+  if (list.size() != json.size()) place.refuse(formatted("a list of {}", list.size()));
   Place element_place{&place};
   for (const JsonValue& element : json) {
     decode(element, list[element_place.index], element_place);
@@ -138,15 +125,12 @@ void decode_list(const JsonValue& json, List& list, const Place& place) {
 template <class T>
 void decode_compound(const JsonValue& json, T& value, const Place& place) {
   if constexpr (requires { value.first; }) {
-    place.require(json.kind == Kind::list && json.size == 2, "a pair of numbers");
-    auto element = json.begin();
-    decode(*element, value.first, place);
-    ++element;
-    decode(*element, value.second, place);
+    place.require(json.is_array() && json.size() == 2, "a pair of numbers");
+    decode(json[0], value.first, place);
+    decode(json[1], value.second, place);
   } else if constexpr (requires { typename T::key_type; }) {
-    place.require(json.kind == Kind::object, "an object");
-    for (const JsonValue& entry : json)
-      decode(entry, value[std::string(entry.name())], {&place, entry.name()});
+    place.require(json.is_object(), "an object");
+    for (const auto& [name, entry] : json.items()) decode(entry, value[name], {&place, name});
   } else if constexpr (std::ranges::range<T>) {
     decode_list(json, value, place);
   } else {
@@ -159,13 +143,14 @@ void decode_compound(const JsonValue& json, T& value, const Place& place) {
 template <class T>
 void decode(const JsonValue& json, T& value, const Place& place) {
   if constexpr (std::is_same_v<T, std::string>) {
-    place.require(json.kind == Kind::string || json.kind == Kind::null, "text");
-    value = json.text();
+    place.require(json.is_string() || json.is_null(), "text");
+    if (json.is_string()) json.get_to(value);
   } else if constexpr (std::is_same_v<T, bool>) {
-    place.require(json.kind == Kind::boolean, "true or false");
-    value = json.text() == "true";
+    place.require(json.is_boolean(), "true or false");
+    json.get_to(value);
   } else if constexpr (std::is_floating_point_v<T>) {
-    value = static_cast<T>(decode_number(json, place, "a number"));
+    place.require(json.is_number(), "a number");
+    json.get_to(value);
   } else if constexpr (std::is_integral_v<T>) {
     constexpr auto kLargest = static_cast<double>(std::numeric_limits<T>::max());
     value = static_cast<T>(decode_integer(json, place, std::is_signed_v<T>, kLargest));
@@ -178,48 +163,61 @@ void decode(const JsonValue& json, T& value, const Place& place) {
   }
 }
 
-Report report_from(std::string text) {
-  const Place root{};
-  const Place list{&root, "ops"};
-  std::vector<Op> ops;
-  reserve_huge_pages(ops, text.size() / sizeof(Op));  // an operation's text is longer than the operation
-  std::exception_ptr bad_op;  // a newer version, which may be stated last, would explain it
-  const auto take_op = [&](const JsonValue& op) {
+// Operations are decoded as they end, so that the tree never holds them all.
+class OpTaker {
+ public:
+  bool operator()(int depth, JsonValue::parse_event_t event, JsonValue& parsed) {
+    using enum JsonValue::parse_event_t;
+    if (depth > kDeepestNesting) throw Error("it is nested more than {} levels deep", kDeepestNesting);
+    if (depth == 1 && event == key) in_ops_ = parsed == "ops";
+    if (!in_ops_ || depth != 2 || event != object_end) return true;
     try {
-      const Place place{&list, {}, ops.size()};
-      if (!bad_op) decode(op, ops.emplace_back(), place);
+      const Place root{}, list{&root, "ops"}, place{&list, {}, ops.size()};
+      if (!fault) decode(parsed, ops.emplace_back(), place);
     } catch (const Error&) {
-      bad_op = std::current_exception();
+      fault = std::current_exception();
     }
-  };
-  const JsonTree tree(std::move(text), {list.name, take_op});
-  const JsonValue& json = tree.root();
-  const JsonValue* stated_version = json.find("schema_version");
-  if (stated_version == nullptr) throw Error("it has no schema_version");
+    return false;
+  }
+
+  std::vector<Op> ops;
+  std::exception_ptr fault;  // a newer version, which may be stated last, would explain it
+
+ private:
+  bool in_ops_ = false;
+};
+
+Report report_from(const std::string& text) {
+  const Place root{};
+  OpTaker taker;
+  reserve_huge_pages(taker.ops, text.size() / sizeof(Op));  // an operation's text is longer than the operation
+  const JsonValue json = JsonValue::parse(text, std::ref(taker));
+  if (!json.contains("schema_version")) throw Error("it has no schema_version");
   int version = 0;
-  decode(*stated_version, version, {&root, "schema_version"});
+  decode(json["schema_version"], version, {&root, "schema_version"});
   if (version < 1 || version > kSchemaVersion) {
     throw Error("its schema version is {}, and this tcwatch reads up to {}. Use a newer tcwatch", version,
                 kSchemaVersion);
   }
   for (const char* name : {"summary", "ops"}) {
-    if (json.find(name) == nullptr) throw Error("it has no {}", name);
+    if (!json.contains(name)) throw Error("it has no {}", name);
   }
   Report report;
   decode(json, report, root);
-  if (bad_op) std::rethrow_exception(bad_op);
-  report.ops = std::move(ops);
-  make_consistent(report, json.find("summary")->find("basis") != nullptr);
+  if (taker.fault) std::rethrow_exception(taker.fault);
+  report.ops = std::move(taker.ops);
+  make_consistent(report, json["summary"].contains("basis"));
   return report;
 }
 
 }  // namespace
 
-Report read_report(std::string json, const std::string& path) {
+Report read_report(const std::string& json, const std::string& path) {
   try {
-    return report_from(std::move(json));
-  } catch (const InvalidJson& error) {
-    throw Error("{} is not valid JSON: {}", path, error.what());
+    return report_from(json);
+  } catch (const JsonValue::exception& error) {
+    const std::string_view cause = error.what();  // after the library's own code for it
+    throw Error("{} is not valid JSON: {}", path, shortened(cause.substr(cause.find("] ") + 2), 200));
   } catch (const Error& error) {
     throw Error("cannot read the report {}: {}", path, error.what());
   }

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <new>
+#include <iconv.h>
 
 #include "base/error.hpp"
-#include "report/import/stream/utf16.hpp"
 
 namespace tcwatch {
 namespace {
@@ -80,19 +80,26 @@ class Gunzip : public ByteSource {
 
 class Utf16 : public ByteSource {
  public:
-  Utf16(std::unique_ptr<ByteSource> text, bool big_endian)
-      : text_(std::move(text)), big_endian_(big_endian) {}
+  explicit Utf16(std::unique_ptr<ByteSource> text) : text_(std::move(text)) {
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1) throw Error("this system cannot convert UTF-16");
+  }
+  Utf16(const Utf16&) = delete;
+  ~Utf16() override { iconv_close(converter_); }
 
  private:
   std::size_t produce(char* buffer, std::size_t size) override {
     while (converted_.empty()) {
-      const std::size_t got = text_->read(block_.data(), block_.size());
-      if (got == 0) return 0;
-      for (std::size_t i = 0; i + 1 < got; i += 2) {
-        const auto high = static_cast<unsigned char>(block_[big_endian_ ? i : i + 1]);
-        const auto low = static_cast<unsigned char>(block_[big_endian_ ? i + 1 : i]);
-        decoder_.append(static_cast<char16_t>(high << 8 | low), converted_);
-      }
+      const std::size_t kept = unread_.size();
+      unread_.resize(kBlockBytes);
+      unread_.resize(kept + text_->read(&unread_[kept], kBlockBytes - kept));
+      if (unread_.size() == kept) return 0;
+      converted_.resize(2 * kBlockBytes);
+      char *from = unread_.data(), *to = converted_.data();
+      std::size_t left = unread_.size(), room = converted_.size();
+      // Half of a surrogate pair on its own is dropped.
+      for (; iconv(converter_, &from, &left, &to, &room) == SIZE_MAX && errno == EILSEQ; left -= 2) from += 2;
+      unread_.erase(0, unread_.size() - left);
+      converted_.resize(converted_.size() - room);
     }
     const std::size_t given = converted_.copy(buffer, size);
     converted_.erase(0, given);
@@ -100,10 +107,8 @@ class Utf16 : public ByteSource {
   }
 
   std::unique_ptr<ByteSource> text_;
-  bool big_endian_;
-  Utf16Decoder decoder_;
-  std::string block_ = std::string(kBlockBytes, '\0');
-  std::string converted_;
+  iconv_t converter_ = iconv_open("UTF-8", "UTF-16");
+  std::string unread_, converted_;
 };
 
 }  // namespace
@@ -138,8 +143,8 @@ std::unique_ptr<ByteSource> gunzipped(std::unique_ptr<ByteSource> packed, std::s
   return std::make_unique<Gunzip>(std::move(packed), std::move(path), ended_early);
 }
 
-std::unique_ptr<ByteSource> utf16_as_utf8(std::unique_ptr<ByteSource> text, bool big_endian) {
-  return std::make_unique<Utf16>(std::move(text), big_endian);
+std::unique_ptr<ByteSource> utf16_as_utf8(std::unique_ptr<ByteSource> text) {
+  return std::make_unique<Utf16>(std::move(text));
 }
 
 }  // namespace tcwatch

@@ -36,6 +36,6 @@ std::unique_ptr<ByteSource> gunzipped(std::unique_ptr<ByteSource> packed, std::s
                                       bool& ended_early);
 
 // What PowerShell's `>` writes.
-std::unique_ptr<ByteSource> utf16_as_utf8(std::unique_ptr<ByteSource> text, bool big_endian);
+std::unique_ptr<ByteSource> utf16_as_utf8(std::unique_ptr<ByteSource> text);
 
 }  // namespace tcwatch

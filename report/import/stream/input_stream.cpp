@@ -63,9 +63,8 @@ InputStream::InputStream(std::string path, std::function<void(std::size_t)> on_r
     source_ = gunzipped(std::move(source_), path_, ended_early_);
     plain_file_ = false;
   }
-  if (const bool big_endian = head().starts_with(kUtf16BigMark);
-      big_endian || head().starts_with(kUtf16LittleMark)) {
-    source_ = utf16_as_utf8(std::move(source_), big_endian);
+  if (head().starts_with(kUtf16BigMark) || head().starts_with(kUtf16LittleMark)) {
+    source_ = utf16_as_utf8(std::move(source_));
     plain_file_ = false;
   }
   if (head().starts_with(kUtf8Mark)) {

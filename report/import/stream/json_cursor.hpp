@@ -13,6 +13,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include "base/json.hpp"
 
 namespace tcwatch {
 
@@ -144,9 +145,6 @@ class JsonCursor {
   const char* end_;
   int depth_ = 0;
 };
-
-// The text that a string's value stands for. An escape that JSON lacks stays as it is.
-std::string unescaped(std::string_view value);
 
 // Also takes 7.0 and "7", which is what tools that rewrite JSON make of 7.
 std::optional<std::int64_t> whole_number(std::string_view value);
