@@ -1,6 +1,5 @@
 #include "base/json.hpp"
 
-
 #include <cmath>
 #include <nlohmann/json.hpp>
 

@@ -1,12 +1,12 @@
 #include "base/text.hpp"
 
+#include <utf8cpp/utf8.h>
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <functional>
 #include <numeric>
 #include <utility>
-#include <utf8cpp/utf8.h>
 
 #include "base/format.hpp"
 
@@ -103,7 +103,8 @@ std::string valid_utf8(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) return std::string(text);
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; }))
+    return std::string(text);
   std::string result;
   for (const std::uint32_t code : utf8::utf8to32(valid_utf8(text))) {
     if (is_control(code)) {

@@ -5,7 +5,6 @@
 #include <array>
 #include <cstring>
 
-
 namespace tcwatch::callsite {
 namespace {
 

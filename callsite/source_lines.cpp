@@ -3,6 +3,9 @@
 #include <backtrace.h>
 
 #include <filesystem>
+#include <pthread.h>
+#include <mutex>
+#include <atomic>
 
 namespace tcwatch::callsite {
 namespace {
@@ -16,11 +19,21 @@ std::uint64_t size_of_line_table(Module& module) try {
   return 0;
 }
 
+// libbacktrace holds the loader's lock while it reads, and a child that was forked meanwhile would never get it.
+std::mutex& excluding_forks() {
+  static constinit std::mutex mutex;
+  static constexpr auto kUnlock = [] { mutex.unlock(); };
+  static constinit std::atomic<bool> registered = false;
+  if (!registered.exchange(true)) pthread_atfork([] { mutex.lock(); }, kUnlock, kUnlock);
+  return mutex;
+}
+
 void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
 
 // The first answer is the innermost of the inlined calls.
 int take_line(void* site, std::uintptr_t /*address*/, const char* file, int line, const char* /*function*/) {
-  if (file != nullptr) *static_cast<std::optional<Site>*>(site) = Site{std::filesystem::path(file).lexically_normal(), line};
+  if (file != nullptr)
+    *static_cast<std::optional<Site>*>(site) = Site{std::filesystem::path(file).lexically_normal(), line};
   return 1;
 }
 
@@ -35,6 +48,7 @@ std::optional<Site> SourceLines::find(const Modules& modules, Module& module, st
     if (size <= kLargestTables) state_ = backtrace_create_state(nullptr, 0, ignore_error, nullptr);
   }
   std::optional<Site> site;
+  const std::lock_guard lock(excluding_forks());
   if (state_ != nullptr) backtrace_pcinfo(state_, address, take_line, ignore_error, &site);
   return site;
 }

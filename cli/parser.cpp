@@ -97,7 +97,8 @@ Words take_options(const Command& command, int argc, char** argv, Arguments& arg
     if (!is_flag && (found == ':' || (optarg == argv[optind - 1] && std::string_view(optarg) == "--"))) {
       throw Error("{} needs a value: {}", option.name, option.value_text());
     }
-    if (is_flag && optarg != nullptr) throw Error("{} takes no value: give it alone, or leave it out", option.name);
+    if (is_flag && optarg != nullptr)
+      throw Error("{} takes no value: give it alone, or leave it out", option.name);
     arguments.add(option.name, is_flag ? "" : optarg);
   }
   positional.insert(positional.end(), argv + optind, argv + argc);

@@ -39,8 +39,8 @@ std::string Handles::name_of(Handle handle) const {
 std::optional<std::uint32_t> Handles::module_of(Handle handle, int device) const {
   const std::lock_guard lock(mutex_);
   const auto found = modules_.find(container_of(handle));
-  if (found == modules_.end() || !found->second.contains(device)) return std::nullopt;
-  return found->second.at(device);
+  if (found != modules_.end() && found->second.contains(device)) return found->second.at(device);
+  return parts_.contains(handle) && container_of(handle) != 0 ? std::optional(kUnannounced) : std::nullopt;
 }
 
 }  // namespace tcwatch::cupti

@@ -11,6 +11,8 @@
 
 namespace tcwatch::cupti {
 
+inline constexpr std::uint32_t kUnannounced = UINT32_MAX;  // a module that has not loaded yet
+
 // Thread-safe.
 class Handles {
  public:
@@ -24,6 +26,7 @@ class Handles {
   void bind(Handle handle, int device, std::uint32_t module);
 
   std::string name_of(Handle handle) const;
+  // Empty for a handle of unknown origin.
   std::optional<std::uint32_t> module_of(Handle handle, int device) const;
 
  private:

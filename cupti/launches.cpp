@@ -97,9 +97,12 @@ KernelCounter& Launches::counter_for(const KernelLaunch& kernel) {
 }
 
 void Launches::end_launch(Role role, const CUpti_CallbackData& data) {
-  if (loaded_module) bind_loaded_module(kernel_of(role, data).handle);
-  // A pause has ended since its entry, as when its module loaded.
-  if (last_entry != data.correlationId) begin_launch(role, data);
+  // Its code is known only now if its module has just loaded. That may also have ended a pause.
+  if (loaded_module || last_entry != data.correlationId) {
+    if (loaded_module) bind_loaded_module(kernel_of(role, data).handle);
+    take_back_launch();
+    begin_launch(role, data);
+  }
   if (status_of(data) != CUDA_SUCCESS) take_back_launch();
   const OpenLaunch launch = std::exchange(open_launch, {});
   if (launch.counter == nullptr) return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "cupti/handles.hpp"
 #include "sass/cubin.hpp"
 
 namespace tcwatch::cupti {
@@ -77,6 +78,7 @@ unsigned Modules::kind_of(int device, std::string_view name, std::optional<std::
   const std::vector<Definition>& all = symbol->second.definitions;
   if (const auto own = std::ranges::find(all, module, &Definition::module); own != all.end())
     return own->code.kind();
+  if (module == kUnannounced) return 0;
   const unsigned kind = all.front().code.kind();
   return std::ranges::all_of(all, [&](const Definition& each) { return each.code.kind() == kind; }) ? kind
                                                                                                     : 0;

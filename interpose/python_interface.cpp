@@ -21,7 +21,7 @@ constinit std::atomic<const callsite::ContextVariable*> coroutine_regions = null
 void follow_coroutine() {
   static constinit thread_local live::Digest followed = 0;
   const std::string_view names = coroutine_regions.load()->value();
-  const live::Digest digest = live::digest(names);
+  const live::Digest digest = names.empty() ? 0 : live::digest(names);
   if (std::exchange(followed, digest) != digest)
     live::guarded([&] { live::replace_regions(&kCoroutineDomain, split(names, '\0')); });
 }
@@ -66,7 +66,7 @@ void tcwatch_close_region(const char* name) {
   live::guarded([&] { live::close_region(&kPythonDomain, name); });
 }
 
-// From now on this thread's regions follow `variable`, which is the same each time.
+// From now on each thread's regions follow `variable`, which is the same each time.
 void tcwatch_follow_coroutines(std::uintptr_t variable, std::size_t context_offset) {
   live::guarded([&] {
     static const callsite::ContextVariable regions{

@@ -18,16 +18,16 @@ struct Region {
 inline constinit std::atomic<const Region*> shared_region = nullptr;
 inline constinit thread_local const std::atomic<const Region*>* region_of_thread = &shared_region;
 
-// For a thread whose regions change with no call of the shim, as when its coroutines take turns.
+// For regions that change with no call of the shim, as when coroutines take turns.
 using RegionHook = void (*)();
-inline constinit thread_local RegionHook update_regions = nullptr;
+inline constinit std::atomic<RegionHook> update_regions = nullptr;
 // Called for each region that is opened for the first time.
 inline constinit std::atomic<RegionHook> on_new_region = nullptr;
 
 // The innermost, or null.
 inline const Region* current_region() {
-  if (update_regions != nullptr) [[unlikely]]
-    update_regions();
+  if (const RegionHook update = update_regions.load(std::memory_order_acquire)) [[unlikely]]
+    update();
   return region_of_thread->load(std::memory_order_acquire);
 }
 

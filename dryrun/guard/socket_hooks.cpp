@@ -5,11 +5,14 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <netinet/in.h>
+#include <sys/syscall.h>
 #include <array>
 #include <climits>
 #include <cstring>
 #include <span>
 
+#include "dryrun/guard/filter/filter.hpp"
 #include "dryrun/guard/hook.hpp"
 #include "dryrun/guard/overlay/network.hpp"
 
@@ -37,6 +40,27 @@ bool is_refused(const void* address, socklen_t size) {
   if (const Session session; session && address != nullptr)
     error = Network(session->scratch()).error_of_reaching(address, size);
   return result_of(error) != 0;
+}
+
+int checked_connect(int socket, const sockaddr* address, socklen_t size) {
+  return static_cast<int>(syscall(SYS_connect, socket, address, size, 0, kUnfiltered));
+}
+
+// Programs connect a datagram socket, which sends nothing, to learn their own address. It is left pointing at
+// that address's discard port.
+bool connects_to_own_address(int socket, const sockaddr* address, socklen_t size) {
+  constexpr std::uint16_t kDiscard = 9;
+  int type = 0;
+  sockaddr_in6 own{};
+  socklen_t type_size = sizeof type, own_size = sizeof own;
+  if (getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &type_size) != 0 || type != SOCK_DGRAM ||
+      checked_connect(socket, address, size) != 0) {
+    return false;
+  }
+  getsockname(socket, reinterpret_cast<sockaddr*>(&own), &own_size);
+  own.sin6_port = htons(kDiscard);  // at the same place for IPv4
+  return checked_connect(socket, reinterpret_cast<sockaddr*>(&own), own_size) == 0 ||
+         shutdown(socket, SHUT_WR) == 0;
 }
 
 // For a name that was not found, perhaps because its name server is another host. Notes any other name.
@@ -68,13 +92,14 @@ TCWATCH_HOOK(int, bind, (int socket, const sockaddr* address, socklen_t size)) {
 }
 
 TCWATCH_HOOK(int, connect, (int socket, const sockaddr* address, socklen_t size)) {
-  if (is_refused(address, size)) return -1;
+  if (is_refused(address, size))
+    return connects_to_own_address(socket, address, size) ? 0 : result_of(ENETUNREACH);
   const std::string given = path_in(address, size);
   const char* path = given.c_str();
   const Diversion diverted = reading(AT_FDCWD, path);
   if (!diverted.apply(path)) return -1;
-  return path == given ? next_connect()(socket, address, size)
-                       : call_with_address(next_connect(), socket, path);
+  return path == given ? checked_connect(socket, address, size)
+                       : call_with_address(checked_connect, socket, path);
 }
 
 TCWATCH_HOOK(ssize_t, sendto,
@@ -84,14 +109,16 @@ TCWATCH_HOOK(ssize_t, sendto,
 }
 
 TCWATCH_HOOK(ssize_t, sendmsg, (int socket, const msghdr* message, int flags)) {
-  return is_refused(message->msg_name, message->msg_namelen) ? -1 : next_sendmsg()(socket, message, flags);
+  return is_refused(message->msg_name, message->msg_namelen)
+             ? -1
+             : syscall(SYS_sendmsg, socket, message, flags, 0, kUnfiltered);
 }
 
 TCWATCH_HOOK(int, sendmmsg, (int socket, mmsghdr* messages, unsigned count, int flags)) {
   for (const mmsghdr& each : std::span(messages, count)) {
     if (is_refused(each.msg_hdr.msg_name, each.msg_hdr.msg_namelen)) return -1;
   }
-  return next_sendmmsg()(socket, messages, count, flags);
+  return static_cast<int>(syscall(SYS_sendmmsg, socket, messages, count, flags, kUnfiltered));
 }
 
 TCWATCH_HOOK(int, getaddrinfo,

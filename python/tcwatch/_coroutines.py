@@ -17,10 +17,13 @@ CAN_BE_READ = sys.implementation.name == "cpython" and object.__basicsize__ == 2
 
 
 def is_running() -> bool:
+    """Not in an asynchronous generator, which another task may close, in another context."""
     frame: FrameType | None = sys._getframe() if CAN_BE_READ else None
-    while frame is not None and not frame.f_code.co_flags & inspect.CO_COROUTINE:
+    while frame is not None and not frame.f_code.co_flags & (
+        inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+    ):
         frame = frame.f_back
-    return frame is not None
+    return frame is not None and bool(frame.f_code.co_flags & inspect.CO_COROUTINE)
 
 
 @functools.lru_cache(None)

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import html
 import json
 from typing import Any, Dict  # noqa: UP035  (pytest imports the plugin in Python 3.8 too)
 
@@ -47,8 +46,9 @@ class Report:
 
     def _repr_html_(self) -> str:
         # In a frame, so that the page's styles and scripts stay out of the notebook's.
+        page = self.to_html().replace("&", "&amp;").replace('"', "&quot;").replace("<", "&lt;")
         return (
-            f'<iframe title="tcwatch report" sandbox="allow-scripts" srcdoc="{html.escape(self.to_html())}" '
+            f'<iframe title="tcwatch report" sandbox="allow-scripts" srcdoc="{page}" '
             'style="width: 100%; height: 44rem; border: 0"></iframe>'
         )
 

@@ -70,7 +70,7 @@ def test_a_mistake_is_named(arguments, said, tmp_path):
     "arguments",
     [
         "[a,b] --format json -o out",
-        "--format=json -oout --all --all=true [a,b]",
+        "--format=json -oout --all --all [a,b]",
         "--output=out --format json -- -a",
         "-o out - --format json",
     ],

@@ -139,9 +139,11 @@ using Parser = void (*)(std::string_view);
 
 // Recordings are known by their content, so their corpus alone chooses the reader.
 Parser parser_named(const char* name) {
-  const std::map<std::string_view, Parser> others{
-      {"cubin", read_machine_code},    {"fatbin", read_machine_code}, {"ptx", read_machine_code},
-      {"names", read_name},          {"settings", read_settings}};
+  const std::map<std::string_view, Parser> others{{"cubin", read_machine_code},
+                                                  {"fatbin", read_machine_code},
+                                                  {"ptx", read_machine_code},
+                                                  {"names", read_name},
+                                                  {"settings", read_settings}};
   const auto other = others.find(name == nullptr ? "" : name);
   return other == others.end() ? read_recording : other->second;
 }

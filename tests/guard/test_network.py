@@ -99,3 +99,27 @@ def test_torchrun_works(dry_run, torch_python, tmp_path):
     (tmp_path / "job.py").write_text(job)
     launch = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", OWN, "job.py"]
     assert dry_run(torch_python, *launch)[0].stdout.count("met") == 2
+
+
+def test_a_job_can_learn_its_own_address_and_sends_nothing_by_that_socket(dry_run):
+    code = f"""
+import socket
+with socket.socket(type=socket.SOCK_DGRAM) as end:
+    end.connect(("{OTHER}", 8080)); print(end.getsockname()[0]); end.send(b"x")
+"""
+    result, reached = dry_run(sys.executable, "-c", code)
+    assert (result.stdout, reached) == (f"{OWN}\n", 0)
+
+
+def test_signals_do_not_break_a_connection_to_this_machine(dry_run):
+    code = """
+import signal, socket
+server = socket.create_server(("127.0.0.1", 0))
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
+for _ in range(3000):
+    with socket.create_connection(server.getsockname(), timeout=5) as end:
+        end.sendall(b"x"); server.accept()[0].close()
+signal.setitimer(signal.ITIMER_REAL, 0)
+"""
+    assert "refused" not in dry_run(sys.executable, "-c", code)[0].stderr

@@ -73,7 +73,9 @@ TEST_CASE("public cases get their verdict and cause", "[.cases]") {
   std::size_t checked = 0;
   for (std::string line; std::getline(file, line);) {
     const auto fields = nlohmann::json::parse(line);
-    const auto expected = [&](const char* name) { return fields[name].is_null() ? "" : fields[name].get<std::string>(); };
+    const auto expected = [&](const char* name) {
+      return fields[name].is_null() ? "" : fields[name].get<std::string>();
+    };
     const auto job = rebuilt.find(expected("id"));
     if (job == rebuilt.end()) continue;
     CAPTURE(job->first);

@@ -120,6 +120,16 @@ def test_a_launch_that_either_module_may_have_run_gets_the_code_of_neither(jobs)
     assert found == {100: True, 900: False}
 
 
+def test_a_kernel_whose_module_loads_late_does_not_get_its_namesakes_code(jobs):
+    jobs.scripted("""
+        cuda.standin_launch_function(function("alpha", 100, module("kernels")))
+        cuda.standin_launch_function(function("alpha", 900, c_void_p(0x990000)))
+        load("rebuilt")
+    """)
+    found = {op["gpu_time_ns"]: op["kernels"][0]["code"] is not None for op in jobs.report()["ops"]}
+    assert found == {100: True, 900: False}
+
+
 def test_machine_code_is_found_when_cupti_cannot_name_the_device(jobs):
     jobs.scripted(
         'cuda.standin_set_device(1); load(); plan(("alpha", 9)); gemm()', STANDIN_FAULT="no_cupti_device"

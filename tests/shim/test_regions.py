@@ -222,3 +222,21 @@ def test_a_python_that_cannot_be_read_is_told(jobs):
     cc("-rdynamic", "-o", jobs.folder / "python3", "-ldl", source=source)
     jobs.run(jobs.folder / "python3", preload=[STANDIN])
     assert codes(jobs.report()) == ["unreadable_python"]
+
+
+def test_a_coroutines_region_goes_to_its_thread_and_a_generators_ends_with_it(jobs):
+    jobs.scripted(f"""
+        {PACKAGE}
+        import asyncio, time
+        async def request(name, m):
+            with region(name): await asyncio.to_thread(lambda: (time.sleep(0.1), gemm(m)))
+        async def stream():
+            with region("stream"): gemm(24); yield
+        async def main():
+            await asyncio.gather(request("a", 8), request("b", 16))
+            async for _ in stream(): break
+            await asyncio.sleep(0.01); gemm(32)
+        asyncio.run(main())
+    """)
+    found = {m: calls_by_region(op) for m, op in gemms(jobs.report()).items()}
+    assert found == {8: {"a": 1}, 16: {"b": 1}, 24: {"stream": 1}, 32: {}}

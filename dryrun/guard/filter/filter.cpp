@@ -103,9 +103,11 @@ Descriptor hand_calls_over(Gaps gaps) {
     if (call.is_diverted() || gaps.writes) filter.add(call, kNotify);
   }
   if (gaps.network) {
-    filter.add(SYS_sendmsg, SECCOMP_RET_ALLOW, 3, BPF_JEQ, kUnfiltered);
     filter.add(SYS_sendto, kNotify, 5, BPF_JSET, -1);  // the size of its address
-    for (const std::uint32_t call : {SYS_connect, SYS_sendmsg, SYS_sendmmsg}) filter.add(call, kNotify);
+    for (const std::uint32_t call : {SYS_connect, SYS_sendmsg, SYS_sendmmsg}) {
+      filter.add(call, SECCOMP_RET_ALLOW, 4, BPF_JEQ, kUnfiltered);
+      filter.add(call, kNotify);
+    }
   }
   const sock_fprog program = filter.finished();
   const auto install = [&](unsigned flags) {

@@ -12,7 +12,8 @@ struct Gaps {
   bool writes = false, network = false;
 };
 
-// The filter lets through a sendmsg with this as its fourth argument.
+// The fifth argument of a socket call whose address has been checked. It then does not wait for the
+// supervisor, where a signal could cancel it.
 inline constexpr int kUnfiltered = 0x7c3a;
 
 // From now on the kernel hands these calls, of this process and its descendants, to the holder of the result.

@@ -106,6 +106,7 @@ int StoppedCall::error_of_sending(const Overlay& overlay) const {
     const std::string bytes = bytes_at(address, std::min(size, sizeof(sockaddr_in6)));
     return Network(overlay.scratch()).error_of_reaching(bytes.data(), bytes.size());
   };
+  if (!memory_) return EACCES;
   if (number() == SYS_connect) return error_for(call_.args[1], integer(2));
   if (number() == SYS_sendto) return error_for(call_.args[4], integer(5));
   for (int i = 0; i < (number() == SYS_sendmmsg ? std::min(integer(2), IOV_MAX) : 1); ++i) {

@@ -117,7 +117,7 @@ bool Supervisor::submit() const {
   *header = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
   const int number = listener.get();
   std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  return syscall(SYS_sendmsg, child_end_.get(), &passed.message, 0, kUnfiltered) > 0;
+  return syscall(SYS_sendmsg, child_end_.get(), &passed.message, 0, 0, kUnfiltered) > 0;
 }
 
 void Supervisor::start() {

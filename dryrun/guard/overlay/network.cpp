@@ -17,6 +17,8 @@
 namespace tcwatch::guard {
 namespace {
 
+constexpr int kNameService = 53;
+
 // An IPv4 address is in its mapped form.
 struct Endpoint {
   in6_addr host{};
@@ -78,7 +80,8 @@ bool Network::is_closed() const {
 int Network::error_of_reaching(const void* address, std::size_t size) const {
   const std::optional<Endpoint> endpoint = endpoint_of(address, size);
   if (!endpoint || !is_closed() || is_this_machine(*endpoint)) return 0;
-  note_refused(text_of(*endpoint));
+  // A name server says little, and the names that were sought are noted.
+  if (endpoint->port != kNameService) note_refused(text_of(*endpoint));
   return ENETUNREACH;
 }
 

@@ -1,11 +1,11 @@
 #include "report/import/json/read_report.hpp"
 
+#include <nlohmann/json.hpp>
 #include "base/error.hpp"
 #include "base/huge_pages.hpp"
 #include "base/text.hpp"
 #include "report/import/json/consistency.hpp"
 #include "report/model/fields.hpp"
-#include <nlohmann/json.hpp>
 
 namespace tcwatch {
 namespace {
@@ -100,12 +100,14 @@ class Reader {
 std::int64_t decode_integer(const JsonValue& json, const Place& place, bool is_signed, double largest) {
   place.require(json.is_number(), "a whole number");
   largest = std::min(largest, 9.2e18);
-  place.require(json.get<double>() <= largest && json.get<double>() >= (is_signed ? -largest : 0), "in range");
+  place.require(json.get<double>() <= largest && json.get<double>() >= (is_signed ? -largest : 0),
+                "in range");
   return json.get<std::int64_t>();
 }
 
 std::size_t decode_enum(const JsonValue& json, const Place& place, std::span<const std::string_view> names) {
-  const auto found = json.is_string() ? std::ranges::find(names, json.get_ref<const std::string&>()) : names.end();
+  const auto found =
+      json.is_string() ? std::ranges::find(names, json.get_ref<const std::string&>()) : names.end();
   if (found == names.end()) place.refuse("one of " + join({names.begin(), names.end()}, ", "));
   return found - names.begin();
 }
@@ -190,7 +192,8 @@ class OpTaker {
 Report report_from(const std::string& text) {
   const Place root{};
   OpTaker taker;
-  reserve_huge_pages(taker.ops, text.size() / sizeof(Op));  // an operation's text is longer than the operation
+  reserve_huge_pages(taker.ops,
+                     text.size() / sizeof(Op));  // an operation's text is longer than the operation
   const JsonValue json = JsonValue::parse(text, std::ref(taker));
   if (!json.contains("schema_version")) throw Error("it has no schema_version");
   int version = 0;

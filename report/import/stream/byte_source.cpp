@@ -2,10 +2,10 @@
 
 #include <zlib.h>
 
+#include <iconv.h>
 #include <algorithm>
 #include <cstdint>
 #include <new>
-#include <iconv.h>
 
 #include "base/error.hpp"
 
