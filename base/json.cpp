@@ -82,4 +82,12 @@ std::string unescaped(std::string_view value) {
   return text.is_string() ? text.get<std::string>() : std::string(value);
 }
 
+std::string syntax_error_in(std::string_view text) try {
+  std::ignore = nlohmann::json::parse(text, [](auto&&...) { return false; });
+  return "";
+} catch (const nlohmann::json::exception& error) {
+  const std::string_view cause = error.what();  // after the library's own code for it
+  return shortened(cause.substr(cause.find("] ") + 2), 200);
+}
+
 }  // namespace tcwatch

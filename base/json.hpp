@@ -67,4 +67,7 @@ struct Json::Member {
 // The text that the inside of a JSON string stands for. What is not valid JSON stays as it is.
 std::string unescaped(std::string_view value);
 
+// Where and why the text is not JSON.
+std::string syntax_error_in(std::string_view text);
+
 }  // namespace tcwatch

@@ -10,7 +10,7 @@ Handles::Handle Handles::container_of(Handle handle) const {
 
 void Handles::add_container(Handle handle) {
   const std::lock_guard lock(mutex_);
-  parts_.erase(handle);
+  parts_[handle] = {handle};
   modules_.erase(handle);
 }
 
@@ -40,7 +40,7 @@ std::optional<std::uint32_t> Handles::module_of(Handle handle, int device) const
   const std::lock_guard lock(mutex_);
   const auto found = modules_.find(container_of(handle));
   if (found != modules_.end() && found->second.contains(device)) return found->second.at(device);
-  return parts_.contains(handle) && container_of(handle) != 0 ? std::optional(kUnannounced) : std::nullopt;
+  return parts_.contains(container_of(handle)) ? std::optional(kUnannounced) : std::nullopt;
 }
 
 }  // namespace tcwatch::cupti

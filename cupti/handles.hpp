@@ -26,7 +26,7 @@ class Handles {
   void bind(Handle handle, int device, std::uint32_t module);
 
   std::string name_of(Handle handle) const;
-  // Empty for a handle of unknown origin.
+  // Empty where its module or library was not seen to be loaded.
   std::optional<std::uint32_t> module_of(Handle handle, int device) const;
 
  private:

@@ -123,7 +123,7 @@ def test_a_launch_that_either_module_may_have_run_gets_the_code_of_neither(jobs)
 def test_a_kernel_whose_module_loads_late_does_not_get_its_namesakes_code(jobs):
     jobs.scripted("""
         cuda.standin_launch_function(function("alpha", 100, module("kernels")))
-        cuda.standin_launch_function(function("alpha", 900, c_void_p(0x990000)))
+        cuda.standin_launch_function(function("alpha", 900, made(cuda.cuModuleLoad, b"")))
         load("rebuilt")
     """)
     found = {op["gpu_time_ns"]: op["kernels"][0]["code"] is not None for op in jobs.report()["ops"]}

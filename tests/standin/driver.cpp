@@ -125,7 +125,8 @@ void standin_define(const char* name, std::uint64_t duration_ns) {
 CUresult cuModuleLoad(CUmodule* module, const char* path) {
   const cuModuleLoad_params parameters{module, path};
   return traced(CUPTI_DRIVER_TRACE_CBID_cuModuleLoad, &parameters, nullptr, [&](std::uint32_t) {
-    *module = reinterpret_cast<CUmodule>(std::uintptr_t{standin_load(path)} << 8);
+    // Without a path it stands for one that loads lazily.
+    *module = reinterpret_cast<CUmodule>(std::uintptr_t{*path != 0 ? standin_load(path) : 0x9900} << 8);
     return CUDA_SUCCESS;
   });
 }

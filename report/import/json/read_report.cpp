@@ -1,17 +1,23 @@
 #include "report/import/json/read_report.hpp"
 
-#include <nlohmann/json.hpp>
 #include "base/error.hpp"
-#include "base/huge_pages.hpp"
 #include "base/text.hpp"
 #include "report/import/json/consistency.hpp"
 #include "report/model/fields.hpp"
+#include "report/import/stream/json_cursor.hpp"
 
 namespace tcwatch {
 namespace {
 
-using JsonValue = nlohmann::json;
-constexpr int kDeepestNesting = 32;
+// A value's text, quotes and brackets included.
+using JsonValue = std::string_view;
+
+JsonValue next_value(JsonCursor& cursor) {
+  cursor.peek();
+  const char* start = cursor.position();
+  cursor.value();
+  return trim({start, cursor.position()});
+}
 
 // Where a value stands in the document, built into text only for an error.
 struct Place {
@@ -32,7 +38,7 @@ struct Place {
 };
 
 template <class T>
-void decode(const JsonValue& json, T& value, const Place& place);
+void decode(JsonValue json, T& value, const Place& place);
 
 // The type that a conversion function takes.
 template <class Function, class Result, class Argument>
@@ -40,8 +46,19 @@ std::remove_cvref_t<Argument> argument_of(Result (Function::*)(Argument) const);
 
 class Reader {
  public:
-  Reader(const JsonValue& json, const Place& place) : json_(json), place_(place) {
-    place.require(json.is_object(), "an object");
+  Reader(JsonValue json, const Place& place) : place_(place) {
+    place.require(json.starts_with('{'), "an object");
+    JsonCursor cursor(json);
+    members.reserve(16);
+    cursor.members([&](std::string_view name) {
+      if (const JsonValue value = next_value(cursor); value != "null") members.emplace_back(name, value);
+    });
+    if (cursor.position() != json.end()) throw JsonFault(JsonFault::Kind::malformed);
+  }
+
+  const JsonValue* find(std::string_view name) const {
+    const auto found = std::ranges::find(members, name, &Member::first);
+    return found == members.end() ? nullptr : &found->second;
   }
 
   void operator()(std::string_view name, auto& member) const {
@@ -85,56 +102,60 @@ class Reader {
     count = std::max(count, static_cast<std::uint8_t>(values.size()));
   }
 
- private:
-  // Null counts as absent.
-  const JsonValue* find(std::string_view name) const {
-    const auto found = json_.find(name);
-    return found == json_.end() || found->is_null() ? nullptr : &*found;
-  }
+  using Member = std::pair<std::string_view, JsonValue>;
+  std::vector<Member> members;  // null counts as absent
 
-  const JsonValue& json_;
+ private:
   const Place& place_;
 };
 
-// Tools such as jq rewrite large whole numbers with an exponent.
-std::int64_t decode_integer(const JsonValue& json, const Place& place, bool is_signed, double largest) {
-  place.require(json.is_number(), "a whole number");
-  largest = std::min(largest, 9.2e18);
-  place.require(json.get<double>() <= largest && json.get<double>() >= (is_signed ? -largest : 0),
-                "in range");
-  return json.get<std::int64_t>();
+double decode_number(JsonValue json, const Place& place, std::string_view expected) {
+  const auto number = parse_number(json);
+  place.require(number.has_value(), expected);
+  return *number;
 }
 
-std::size_t decode_enum(const JsonValue& json, const Place& place, std::span<const std::string_view> names) {
-  const auto found =
-      json.is_string() ? std::ranges::find(names, json.get_ref<const std::string&>()) : names.end();
+// Tools such as jq rewrite large whole numbers with an exponent.
+std::int64_t decode_integer(JsonValue json, const Place& place, bool is_signed, double largest) {
+  const auto exact = parse_integer(json);
+  const double number = exact ? static_cast<double>(*exact) : decode_number(json, place, "a whole number");
+  if (!exact) largest = std::min(largest, 9e18);
+  place.require(number <= largest && number >= (is_signed ? -largest : 0), "in range");
+  return exact ? *exact : static_cast<std::int64_t>(number);
+}
+
+std::string decode_text(JsonValue json) {
+  return json.starts_with('"') ? unescaped(json.substr(1, json.size() - 2)) : "";
+}
+
+std::size_t decode_enum(JsonValue json, const Place& place, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, decode_text(json));
   if (found == names.end()) place.refuse("one of " + join({names.begin(), names.end()}, ", "));
   return found - names.begin();
 }
 
-template <class List>
-void decode_list(const JsonValue& json, List& list, const Place& place) {
-  place.require(json.is_array(), "a list");
-  if constexpr (requires { list.resize(0); }) list = List(json.size());
-  if (list.size() != json.size()) place.refuse(formatted("a list of {}", list.size()));
-  Place element_place{&place};
-  for (const JsonValue& element : json) {
-    decode(element, list[element_place.index], element_place);
-    ++element_place.index;
-  }
+std::vector<JsonValue> elements_of(JsonValue json, const Place& place) {
+  place.require(json.starts_with('['), "a list");
+  std::vector<JsonValue> elements;
+  JsonCursor cursor(json);
+  cursor.elements([&] { elements.push_back(next_value(cursor)); });
+  return elements;
 }
 
 template <class T>
-void decode_compound(const JsonValue& json, T& value, const Place& place) {
+void decode_compound(JsonValue json, T& value, const Place& place) {
   if constexpr (requires { value.first; }) {
-    place.require(json.is_array() && json.size() == 2, "a pair of numbers");
-    decode(json[0], value.first, place);
-    decode(json[1], value.second, place);
+    const auto elements = elements_of(json, place);
+    place.require(elements.size() == 2, "a pair of numbers");
+    decode(elements[0], value.first, place);
+    decode(elements[1], value.second, place);
   } else if constexpr (requires { typename T::key_type; }) {
-    place.require(json.is_object(), "an object");
-    for (const auto& [name, entry] : json.items()) decode(entry, value[name], {&place, name});
+    for (const auto& [name, entry] : Reader(json, place).members) decode(entry, value[unescaped(name)], {&place, name});
   } else if constexpr (std::ranges::range<T>) {
-    decode_list(json, value, place);
+    const auto elements = elements_of(json, place);
+    if constexpr (requires { value.resize(0); }) value = T(elements.size());
+    if (value.size() != elements.size()) place.refuse(formatted("a list of {}", value.size()));
+    for (std::size_t i = 0; i < elements.size(); ++i) decode(elements[i], value[i], {&place, {}, i});
   } else {
     if constexpr (std::is_same_v<T, Op>) value.judgement.emplace();
     const Reader reader(json, place);
@@ -143,16 +164,15 @@ void decode_compound(const JsonValue& json, T& value, const Place& place) {
 }
 
 template <class T>
-void decode(const JsonValue& json, T& value, const Place& place) {
+void decode(JsonValue json, T& value, const Place& place) {
   if constexpr (std::is_same_v<T, std::string>) {
-    place.require(json.is_string() || json.is_null(), "text");
-    if (json.is_string()) json.get_to(value);
+    place.require(json.starts_with('"') || json == "null", "text");
+    value = decode_text(json);
   } else if constexpr (std::is_same_v<T, bool>) {
-    place.require(json.is_boolean(), "true or false");
-    json.get_to(value);
+    place.require(json == "true" || json == "false", "true or false");
+    value = json == "true";
   } else if constexpr (std::is_floating_point_v<T>) {
-    place.require(json.is_number(), "a number");
-    json.get_to(value);
+    value = static_cast<T>(decode_number(json, place, "a number"));
   } else if constexpr (std::is_integral_v<T>) {
     constexpr auto kLargest = static_cast<double>(std::numeric_limits<T>::max());
     value = static_cast<T>(decode_integer(json, place, std::is_signed_v<T>, kLargest));
@@ -165,62 +185,35 @@ void decode(const JsonValue& json, T& value, const Place& place) {
   }
 }
 
-// Operations are decoded as they end, so that the tree never holds them all.
-class OpTaker {
- public:
-  bool operator()(int depth, JsonValue::parse_event_t event, JsonValue& parsed) {
-    using enum JsonValue::parse_event_t;
-    if (depth > kDeepestNesting) throw Error("it is nested more than {} levels deep", kDeepestNesting);
-    if (depth == 1 && event == key) in_ops_ = parsed == "ops";
-    if (!in_ops_ || depth != 2 || event != object_end) return true;
-    try {
-      const Place root{}, list{&root, "ops"}, place{&list, {}, ops.size()};
-      if (!fault) decode(parsed, ops.emplace_back(), place);
-    } catch (const Error&) {
-      fault = std::current_exception();
-    }
-    return false;
-  }
-
-  std::vector<Op> ops;
-  std::exception_ptr fault;  // a newer version, which may be stated last, would explain it
-
- private:
-  bool in_ops_ = false;
-};
-
-Report report_from(const std::string& text) {
+Report report_from(std::string_view text) {
   const Place root{};
-  OpTaker taker;
-  reserve_huge_pages(taker.ops,
-                     text.size() / sizeof(Op));  // an operation's text is longer than the operation
-  const JsonValue json = JsonValue::parse(text, std::ref(taker));
-  if (!json.contains("schema_version")) throw Error("it has no schema_version");
+  const Reader json(trim(text), root);
+  if (json.find("schema_version") == nullptr) throw Error("it has no schema_version");
   int version = 0;
-  decode(json["schema_version"], version, {&root, "schema_version"});
+  json("schema_version", version);
   if (version < 1 || version > kSchemaVersion) {
     throw Error("its schema version is {}, and this tcwatch reads up to {}. Use a newer tcwatch", version,
                 kSchemaVersion);
   }
   for (const char* name : {"summary", "ops"}) {
-    if (!json.contains(name)) throw Error("it has no {}", name);
+    if (json.find(name) == nullptr) throw Error("it has no {}", name);
   }
   Report report;
-  decode(json, report, root);
-  if (taker.fault) std::rethrow_exception(taker.fault);
-  report.ops = std::move(taker.ops);
-  make_consistent(report, json["summary"].contains("basis"));
+  fields(json, report);
+  make_consistent(report, Reader(*json.find("summary"), root).find("basis") != nullptr);
   return report;
 }
 
 }  // namespace
 
+// nlohmann/json would take five times as long over a large report, so it is asked only what is wrong.
 Report read_report(const std::string& json, const std::string& path) {
   try {
     return report_from(json);
-  } catch (const JsonValue::exception& error) {
-    const std::string_view cause = error.what();  // after the library's own code for it
-    throw Error("{} is not valid JSON: {}", path, shortened(cause.substr(cause.find("] ") + 2), 200));
+  } catch (const JsonFault& fault) {
+    if (fault.kind == JsonFault::Kind::too_deep)
+      throw Error("cannot read the report {}: it is nested more than {} levels deep", path, JsonCursor::kMaxDepth);
+    throw Error("{} is not valid JSON: {}", path, syntax_error_in(json));
   } catch (const Error& error) {
     throw Error("cannot read the report {}: {}", path, error.what());
   }
