@@ -32,7 +32,7 @@ struct Mistake {
   std::string costliest;
 };
 
-struct Tally {
+struct Scores {
   std::map<std::string, Score> by_trace;
   Score all, tensor_cores_allowed, by_shape;
   std::map<std::string, Mistake> mistakes;
@@ -70,7 +70,7 @@ Run as_dry_run(const Run& real) {
   return dry;
 }
 
-void note_mistake(const Op& predicted, const Op& real, double time, Tally& tally) {
+void note_mistake(const Op& predicted, const Op& real, double time, Scores& tally) {
   const auto& causes = predicted.judgement->causes;
   Mistake& mistake = tally.mistakes[formatted("predicted {} ({}), ran on {}", name_of(route_of(predicted)),
                                               causes.empty() ? "no cause" : name_of(causes.front()),
@@ -83,7 +83,7 @@ void note_mistake(const Op& predicted, const Op& real, double time, Tally& tally
       formatted("{} m={} n={} k={} batch={}", name_of(real.dtype.a), shape.m, shape.n, shape.k, shape.batch);
 }
 
-void score(Run real, Tally& tally) {
+void score(Run real, Scores& tally) {
   judge(real);
   std::erase_if(real.ops, [](const Op& op) { return !can_be_scored(op); });
   Run dry = as_dry_run(real);
@@ -111,7 +111,7 @@ void print_row(std::string_view label, const std::string& amount, const Score& s
           .c_str());
 }
 
-void print(const Tally& tally) {
+void print(const Scores& tally) {
   std::puts(formatted("{:<56}{:>10}{:>8}{:>8}", "", "GEMM time", "units", "route").c_str());
   for (const auto& [trace, score] : tally.by_trace) print_row(trace, duration_text(score.total), score);
   print_row("All", duration_text(tally.all.total), tally.all);
@@ -129,7 +129,7 @@ void print(const Tally& tally) {
 
 int main(int count, char** words) try {
   if (count < 3) throw tcwatch::Error("usage: prediction_bench GPU_WHERE_NOT_RECORDED TRACE...");
-  tcwatch::Tally tally;
+  tcwatch::Scores tally;
   for (tcwatch::Run& run : tcwatch::read_inputs({words + 2, words + count}, {.gpu = words[1]}).runs) {
     tcwatch::score(std::move(run), tally);
   }

@@ -7,11 +7,11 @@
 #include "base/error.hpp"
 #include "cli/check/recording.hpp"
 #include "cli/terminal.hpp"
-#include "report/analysis/rejudge.hpp"
 #include "report/gate/config/config_file.hpp"
 #include "report/gate/config/settings.hpp"
 #include "report/gate/render/formats.hpp"
 #include "report/import/stream/input_stream.hpp"
+#include "report/analysis/analyse.hpp"
 
 namespace tcwatch::cli {
 namespace {
@@ -68,7 +68,7 @@ policy::Policy policy_of(const Arguments& arguments) {
   }
   for (const auto& setting : policy::kBudgetSettings) {
     if (!arguments.has(setting.flag)) continue;
-    rules.*setting.share = parse_flag(setting.flag, arguments.text(setting.flag), policy::parse_percentage);
+    rules.*setting.share = parse_flag(setting.flag, arguments.text(setting.flag), [&](const std::string& text) { return policy::parse_percentage(text, setting); });
   }
   rules.allow_incomplete |= arguments.has("--allow-incomplete");
   rules.fail_on_slow |= arguments.has("--fail-on-slow");
@@ -85,10 +85,9 @@ int run_check(const Arguments& arguments) {
   const Report* baseline = nullptr;
   if (arguments.has("--baseline"))
     baseline = &never_freed(load_report({arguments.text("--baseline")}, arguments, Role::baseline));
-  std::optional<Report> renewed;
   CheckResult result = with_progress("Checking", [&] {
-    if (baseline != nullptr) renewed = rejudged(*baseline, report);
-    return policy::check(report, rules, baseline, renewed ? &*renewed : nullptr);
+    if (baseline != nullptr && baseline->rules_version < report.rules_version) baseline = &never_freed(judged_again(*baseline));
+    return policy::check(report, rules, baseline);
   });
   source_tree(arguments).shorten_paths(result);
 

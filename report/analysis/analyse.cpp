@@ -9,9 +9,36 @@
 #include "report/analysis/judge.hpp"
 #include "report/analysis/merge.hpp"
 #include "report/analysis/signals/signals.hpp"
-#include "report/analysis/summary.hpp"
 
 namespace tcwatch {
+
+namespace {
+
+Summary totals_of(const Report& report) {
+  Summary summary{.basis = report.ledger.basis};
+  for (const Op& op : report.ops) {
+    const Tally tally = op.tally();
+    summary.calls += op.calls;
+    summary.failed_calls += op.failed_calls;
+    if (!op.kernels.empty()) accumulate(summary.kernel_launches, std::optional(tally.launches));
+    summary.estimated_launches += tally.estimated_launches;
+    summary.untimed_launches += tally.untimed_launches();
+    summary.flops[op.verdict()] += op.flops().value_or(0);
+    if (op.is_matrix_work() && op.predicted_time_ns)
+      summary.predicted_time_ns = summary.predicted_time_ns.value_or(Range{}) + *op.predicted_time_ns;
+    if (!tally.time_ns) continue;
+    accumulate(summary.kernel_time_ns, tally.time_ns);
+    accumulate(summary.outside_calls_ns, std::optional(op.kind == OpKind::kernel ? *tally.time_ns : 0));
+    summary.time_ns[op.verdict()] += *tally.time_ns;
+    summary.estimated_time_ns[op.verdict()] += *tally.estimated_time_ns();
+  }
+  // A dry run always watches launches, though cuBLAS and cuDNN make none there.
+  if (std::ranges::count(report.sources, SourceKind::dry_run, &Source::kind) > 0)
+    summary.kernel_launches = summary.kernel_launches.value_or(0);
+  return summary;
+}
+
+}  // namespace
 
 Report analyse(std::vector<Run> runs, const std::function<void(Run&)>& load) {
   prepare_signals(runs, load);
@@ -21,20 +48,25 @@ Report analyse(std::vector<Run> runs, const std::function<void(Run&)>& load) {
     judge(run, names);
   })};
   report.rules_version = kRulesVersion;
-  report.summary = totals_of(report);
-  sort_by_key(report.ops, [&](const Op& op) {
-    return std::tuple(-cost_of(op, report.summary.basis), op.phase, std::string_view(op.id));
-  });
-  const RunFacts facts(report);
-  predict_times(report, facts);
-  const JobTime job = time_of(report);
-  const MatrixWeight weight = matrix_weight(report);
-  report.findings = find_root_causes(report, facts, job, weight.heavy);
-  diagnose(report, weight, job);
-  report.summary.headroom = headroom_of(facts, job);
+  {
+    const RunFacts facts(report);
+    for (std::size_t i = 0; i < report.ops.size(); ++i) report.ops[i].predicted_time_ns = predicted_time(facts[i]);
+    report.ledger = Ledger(report.ops);
+    report.summary = totals_of(report);
+    report.findings = find_root_causes(report, facts, is_matrix_heavy(report));
+    report.summary.headroom = headroom_of(facts, report.ledger);
+  }
+  sort_by_key(report.ops, [](const Op& op) { return std::tuple(-op.cost.weight, op.phase, std::string_view(op.id)); });
+  diagnose(report);
   for (Warning& warning : rank_differences(report)) add_warning(report, std::move(warning));
   explain_signals(report);
   return report;
+}
+
+Report judged_again(const Report& saved) {
+  Run run{saved.sources, saved.devices, saved.ops};
+  for (Op& op : run.ops) static_cast<Concluded&>(op) = {};
+  return analyse({std::move(run)});
 }
 
 }  // namespace tcwatch

@@ -12,4 +12,7 @@ namespace tcwatch {
 // `load` is called on each run before it is judged, so that a run can hold its operations only while it is.
 Report analyse(std::vector<Run> runs, const std::function<void(Run&)>& load = [](Run&) {});
 
+// By today's rules, from its operations alone.
+Report judged_again(const Report& saved);
+
 }  // namespace tcwatch

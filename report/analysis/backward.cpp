@@ -72,7 +72,7 @@ void inherit(Op& backward, const std::vector<const Op*>& forwards) {
 void link_backward_to_forward(std::vector<Op>& ops) {
   std::map<Key, std::vector<const Op*>> forwards;
   for (const Op& op : ops) {
-    if (op.phase == Phase::backward || op.pooled || op.trial) continue;
+    if (op.phase == Phase::backward || op.pooled || !op.counts()) continue;
     if (Key key = key_of(op); !key.empty() && !is_backward(op)) forwards[std::move(key)].push_back(&op);
   }
   const bool has_layers = std::ranges::any_of(ops, [](const Op& op) { return !op.by_layer.empty(); });

@@ -16,25 +16,36 @@ constexpr double kTooMuchUnknown = 0.25;
 constexpr double kSmallSpeedup = 1.1;
 constexpr double kMostlyIdle = 0.5;
 constexpr double kWorthExplaining = 0.2;     // of the job's time
-constexpr double kNotableTransposes = 0.05;  // likewise
 
 struct Conclusion {
   Diagnosis diagnosis;
   std::string headline;
 };
 
-// Why it is too slight for Tensor Cores to matter. Empty if it is not, or if it took far longer than it
-// should.
-std::string_view slight_because(const Op& op) {
-  if (!op.judgement || has_effect(op, Effect::lags)) return {};
+// What bounds work that Tensor Cores cannot help. Empty for other work, and if it took far longer than it should.
+std::string_view real_limit(const Op& op) {
+  if (!op.judgement || has_cause_of_kind(op, CauseKind::symptom)) return {};
   for (const Cause cause : op.judgement->causes) {
-    if (const std::string_view reason = rule_of(cause).slight_because(); !reason.empty()) return reason;
+    if (const std::string_view limit = rule_of(cause).real_limit(); !limit.empty()) return limit;
   }
   return {};
 }
 
+bool could_use_tensor_cores(const Op& op) {
+  return op.cost.category == Category::matrix && real_limit(op).empty();
+}
+
+// Of the time, communication aside. Empty without one.
+std::optional<double> heavy_share(const Report& report) {
+  const double all = report.ledger.gpu_ns() - report.ledger.ns_by_category[Category::collective];
+  if (!report.ledger.measured() || all <= 0) return std::nullopt;
+  double heavy = 0;
+  for (const Op& op : report.ops) heavy += could_use_tensor_cores(op) ? op.cost.ns : 0;
+  return heavy / all;
+}
+
 bool any_op(const Report& report, Verdict verdict) {
-  return std::ranges::find(report.ops, verdict, &Op::verdict) != report.ops.end();
+  return std::ranges::any_of(report.ops, [&](const Op& op) { return op.counts() && op.verdict() == verdict; });
 }
 
 bool lacks_tensor_cores(const Report& report) {
@@ -43,17 +54,16 @@ bool lacks_tensor_cores(const Report& report) {
 }
 
 // "12% of matrix time", or "some matrix work" where its size is not known.
-std::string portion(const Summary& summary, Verdict verdict) {
-  if (summary.cost(verdict) <= 0) return "Some matrix work";
-  return formatted("{} of matrix {}", percent_text(summary.cost(verdict) / summary.matrix_cost()),
-                   summary.basis == Basis::time ? "time" : "FLOPs");
+std::string portion(const Ledger& ledger, Verdict verdict) {
+  const double weight = ledger.weight_by_verdict[verdict];
+  return weight > 0 ? ledger.share_text(*ledger.matrix_share(weight)) : "Some matrix work";
 }
 
 // "ran", unless the verdicts rest on rules or on a dry run.
 std::string_view ran(const Report& report, Verdict verdict) {
   if (report.predicted()) return "would run";
   const auto observed = [&](const Op& op) {
-    return op.verdict() == verdict && op.judgement->evidence != Evidence::rule;
+    return op.counts() && op.verdict() == verdict && op.judgement->evidence != Evidence::rule;
   };
   return std::ranges::any_of(report.ops, observed) ? "ran" : "is predicted to run";
 }
@@ -68,7 +78,7 @@ std::string speedup_sentence(const Report& report) {
   const double part = first.estimated_saving_ns->typical / all;
   return formatted("{} {} less {} is {}within reach; {} from {}.",
                    speedup.typical < kSmallSpeedup ? "A small gain: about" : "About", speedup_text(speedup),
-                   whole_text(speedup.of), report.summary.basis == Basis::time ? "" : "predicted to be ",
+                   report.ledger.whole_text(), report.ledger.measured() ? "" : "predicted to be ",
                    part > 0.995 ? "all of it"
                    : part > 0.5 ? "most of it"
                                 : "the largest part",
@@ -88,22 +98,23 @@ std::optional<Conclusion> fault_found(const Report& report) {
                       "Nothing missed Tensor Cores, but a kernel is slower than it need be. " + start};
   }
   return Conclusion{diagnosis,
-                    formatted("{} {} on {}. {}", portion(summary, first.verdict), ran(report, first.verdict),
+                    formatted("{} {} on {}. {}", portion(report.ledger, first.verdict), ran(report, first.verdict),
                               first.verdict == Verdict::missed ? "CUDA cores instead of Tensor Cores"
                                                                : "Tensor Cores by a slow route",
                               start)};
 }
 
 // What bounds the largest part of the work that is rightly not on Tensor Cores.
-std::string slight_work(const Report& report, const JobTime& job) {
+std::string excused_work(const Report& report) {
+  const Ledger& ledger = report.ledger;
   std::map<std::string_view, double> times;
   for (const Op& op : report.ops) {
-    if (const std::string_view reason = slight_because(op); !reason.empty()) times[reason] += time_of(op);
+    if (const std::string_view limit = real_limit(op); !limit.empty() && op.counts()) times[limit] += op.cost.ns;
   }
   const auto largest = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
-  if (largest == times.end() || largest->second <= kWorthExplaining * job.all_ns) return "";
-  return formatted(" {} of {}{} is {}.", percent_text(std::min(largest->second / job.all_ns, 1.0)),
-                   report.summary.basis == Basis::time ? "" : "predicted ", whole_text(job.of),
+  if (largest == times.end() || largest->second <= kWorthExplaining * ledger.whole_ns()) return "";
+  return formatted(" {} of {}{} is {}.", percent_text(std::min(largest->second / ledger.whole_ns(), 1.0)),
+                   report.ledger.measured() ? "" : "predicted ", report.ledger.whole_text(),
                    largest->first);
 }
 
@@ -111,7 +122,7 @@ std::string slight_work(const Report& report, const JobTime& job) {
 std::string idle_gpu(const Report& report) {
   std::optional<double> busiest;
   for (const Signal& signal : report.signals) {
-    if (is(signal, Quantity::gpu_activity) && is(signal, SignalScope::process) && signal.value) {
+    if (is(signal, Quantity::gpu_activity) && signal.scope == SignalScope::process && signal.value) {
       busiest = std::max(busiest.value_or(0), *signal.value);
     }
   }
@@ -121,16 +132,17 @@ std::string idle_gpu(const Report& report) {
       percent_text(1 - *busiest));
 }
 
-Conclusion not_matrix_heavy(const Report& report, const MatrixWeight& weight) {
-  if (weight.share && lacks_tensor_cores(report)) {
+Conclusion not_matrix_heavy(const Report& report) {
+  const auto share = heavy_share(report);
+  if (share && lacks_tensor_cores(report)) {
     return {Diagnosis::not_matrix_heavy,
             "This GPU has no Tensor Cores, and the job has little work for them."};
   }
-  if (weight.share) {
+  if (share) {
     return {Diagnosis::not_matrix_heavy,
             formatted(
                 "Matrix work large enough for Tensor Cores is {} of kernel time, so they are not the limit.",
-                percent_text(*weight.share))};
+                percent_text(*share))};
   }
   if (!report.summary.kernel_launches) {
     return {Diagnosis::inconclusive,
@@ -140,35 +152,33 @@ Conclusion not_matrix_heavy(const Report& report, const MatrixWeight& weight) {
   return {Diagnosis::not_matrix_heavy, "No matrix work large enough for Tensor Cores was seen."};
 }
 
-Conclusion conclude(const Report& report, const MatrixWeight& weight) {
-  const Summary& summary = report.summary;
+Conclusion conclude(const Report& report) {
+  const Tally& calls = report.ledger.tally;
+  const auto& weights = report.ledger.weight_by_verdict;
   if (report.ops.empty() && report.lost_work())
     return {Diagnosis::inconclusive, "The GPU work could not be recorded."};
   if (report.ops.empty()) return {Diagnosis::inconclusive, "No matrix call and no kernel was seen."};
-  if (summary.calls > 0 && summary.failed_calls == summary.calls && !any_op(report, Verdict::tensor_core)) {
+  if (calls.calls > 0 && calls.failed_calls == calls.calls && !any_op(report, Verdict::tensor_core)) {
     return {Diagnosis::inconclusive, "Every matrix call failed, which proves nothing about Tensor Cores."};
   }
-  if (!weight.heavy) return not_matrix_heavy(report, weight);
+  if (!is_matrix_heavy(report)) return not_matrix_heavy(report);
   if (auto fault = fault_found(report)) return *fault;
 
   const bool decided_any = any_op(report, Verdict::tensor_core) || any_op(report, Verdict::not_applicable);
-  if (summary.cost(Verdict::unknown) > kTooMuchUnknown * summary.matrix_cost() ||
+  if (weights[Verdict::unknown] > kTooMuchUnknown * report.ledger.matrix_weight() ||
       (any_op(report, Verdict::unknown) && !decided_any)) {
-    return {Diagnosis::inconclusive, portion(summary, Verdict::unknown) + " could not be judged."};
+    return {Diagnosis::inconclusive, portion(report.ledger, Verdict::unknown) + " could not be judged."};
   }
-  if (const Verdict verdict = summary.cost(Verdict::missed) > summary.cost(Verdict::degraded)
+  if (const Verdict verdict = weights[Verdict::missed] > weights[Verdict::degraded]
                                   ? Verdict::missed
                                   : Verdict::degraded;
-      summary.cost(verdict) > summary.cost(Verdict::tensor_core)) {
+      weights[verdict] > weights[Verdict::tensor_core]) {
     return {Diagnosis::healthy, formatted("{} is {}, but no fix is predicted to gain enough.",
-                                          portion(summary, verdict), name_of(verdict))};
+                                          portion(report.ledger, verdict), name_of(verdict))};
   }
   if (any_op(report, Verdict::tensor_core)) {
-    const std::string transposes = loose_transposes(report);
-    return {Diagnosis::healthy,
-            formatted("{} {} on Tensor Cores, {}.", portion(summary, Verdict::tensor_core),
-                      ran(report, Verdict::tensor_core),
-                      transposes.empty() ? "and nothing is worth changing" : "but " + transposes)};
+    return {Diagnosis::healthy, formatted("{} {} on Tensor Cores, and nothing is worth changing.",
+                                          portion(report.ledger, Verdict::tensor_core), ran(report, Verdict::tensor_core))};
   }
   return {Diagnosis::healthy, lacks_tensor_cores(report)
                                   ? "This GPU has no Tensor Cores, so nothing missed them."
@@ -177,41 +187,20 @@ Conclusion conclude(const Report& report, const MatrixWeight& weight) {
 
 }  // namespace
 
-MatrixWeight matrix_weight(const Report& report) {
-  bool any = false;
-  double matrix = 0;
-  double all = 0;
-  for (const Op& op : report.ops) {
-    const double cost = cost_of(op, report.summary.basis);
-    const bool counts = op.verdict() != Verdict::non_matrix && !op.trial && slight_because(op).empty();
-    any |= counts;
-    if (counts) matrix += cost;
-    if (cost > 0 && !op.is_collective() && !op.trial) all += cost;
-  }
-  if (report.summary.basis != Basis::time || all <= 0) return {std::nullopt, any};
-  return {matrix / all, matrix / all >= kMatrixHeavy};
+bool is_matrix_heavy(const Report& report) {
+  const auto share = heavy_share(report);
+  return share ? *share >= kMatrixHeavy : std::ranges::any_of(report.ops, could_use_tensor_cores);
 }
 
-std::string loose_transposes(const Report& report) {
-  Nanoseconds time = 0;
-  for (const Op& op : report.ops)
-    time += op.verdict() == Verdict::non_matrix && !op.trial ? conversion_time(op) : 0;
-  const double share =
-      time > 0 ? static_cast<double>(time) / static_cast<double>(report.summary.job_time_ns()) : 0;
-  if (share < kNotableTransposes) return "";
-  return formatted("{} of GPU time is transposes between NCHW and NHWC, which channels_last avoids",
-                   percent_text(share));
-}
-
-void diagnose(Report& report, const MatrixWeight& weight, const JobTime& job) {
+void diagnose(Report& report) {
   Summary& summary = report.summary;
-  summary.speedup = speedup_of(report, job);
-  const auto [diagnosis, headline] = conclude(report, weight);
+  summary.speedup = speedup_of(report);
+  const auto [diagnosis, headline] = conclude(report);
   summary.diagnosis = diagnosis;
   summary.headline = idle_gpu(report) + headline;
   if (diagnosis == Diagnosis::inconclusive) summary.speedup.reset();
   if (diagnosis == Diagnosis::healthy || diagnosis == Diagnosis::not_matrix_heavy)
-    summary.headline += slight_work(report, job);
+    summary.headline += excused_work(report);
 }
 
 }  // namespace tcwatch

@@ -6,7 +6,6 @@
 #include "base/format.hpp"
 #include "base/units.hpp"
 #include "report/analysis/backward.hpp"
-#include "report/analysis/trials.hpp"
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
 
@@ -18,21 +17,14 @@ using Causes = std::vector<Cause>;
 // Boost clocks take a GPU a little past its listed peak.
 constexpr double kPeakMargin = 1.25;
 
-// Those that hold before any verdict, the main one first.
-Causes causes_that_apply(const Facts& f) {
+// The main one first. Symptoms are asked for after the verdict, and the rest before it.
+Causes causes_that_apply(const Facts& f, bool symptoms = false) {
   Causes causes;
   for (const Cause cause : kEnumValues<Cause>) {
     const Rule& rule = rule_of(cause);
-    if (rule.effect != Effect::remains && rule.effect != Effect::lags && rule.applies(f))
-      causes.push_back(cause);
+    if ((rule.kind == CauseKind::symptom) == symptoms && rule.applies(f)) causes.push_back(cause);
   }
   return causes;
-}
-
-void add_causes(Causes& causes, Effect effect, const Facts& f) {
-  for (const Cause cause : kEnumValues<Cause>) {
-    if (rule_of(cause).effect == effect && rule_of(cause).applies(f)) causes.push_back(cause);
-  }
 }
 
 Judgement undecided(Evidence evidence, std::string note, bool suspect = false) {
@@ -40,7 +32,7 @@ Judgement undecided(Evidence evidence, std::string note, bool suspect = false) {
 }
 
 bool is_excuse(Cause cause) {
-  return rule_of(cause).effect == Effect::excuses;
+  return rule_of(cause).kind == CauseKind::excuse;
 }
 
 bool is_excused(const Causes& causes) {
@@ -64,7 +56,7 @@ Judgement on_cuda_cores(const Facts& f, Causes causes, Evidence evidence) {
     return undecided(evidence, "The GPU was not recorded, and may have no Tensor Cores. Name it with --gpu.");
   }
   std::erase_if(causes, [&](Cause cause) { return !rule_of(cause).stands_on_cuda_cores(f); });
-  if (causes.empty()) add_causes(causes, Effect::remains, f);
+  if (causes.empty()) causes = {Cause::heuristic_miss};
   return {Verdict::missed, evidence, causes};
 }
 
@@ -117,6 +109,7 @@ Judgement judge_call(const Facts& f, const Causes& causes) {
 // Outside any call, only the kernel itself can show that it multiplies matrices.
 Judgement judge_lone_kernel(const Facts& f, const Causes& causes) {
   const Observation& seen = f.seen;
+  if (seen.converts_layout) return {Verdict::degraded, Evidence::kernel_name, {Cause::layout_conversion}};
   if (seen.tensor_core == true) return on_tensor_cores(f, causes, seen.evidence);
   if (!seen.tensor_core) {
     return undecided(Evidence::kernel_name, "Its name does not decide, and its machine code was not seen.",
@@ -148,7 +141,7 @@ Judgement judge_op(const Facts& f) {
   const Causes causes = causes_that_apply(f);
   if (f.hardware.has_tensor_cores == false) return excused(causes, evidence);
   Judgement judgement = op.kind == OpKind::kernel ? judge_lone_kernel(f, causes) : judge_call(f, causes);
-  if (op.trial && (judgement.verdict == Verdict::missed || judgement.verdict == Verdict::degraded)) {
+  if (!op.counts() && (judgement.verdict == Verdict::missed || judgement.verdict == Verdict::degraded)) {
     return {Verdict::not_applicable, judgement.evidence, {}, false, "It ran only as an autotuning trial."};
   }
   return judgement;
@@ -194,7 +187,6 @@ void judge(Run& run, ParsedNames& names) {
     }
   }
   link_backward_to_forward(run.ops);
-  mark_autotuning_trials(run.ops);
   for (Op& op : run.ops) {
     if (op.device >= run.devices.size()) run.devices.resize(op.device + 1);
     judge_kernels(op);
@@ -206,7 +198,7 @@ void judge(Run& run, ParsedNames& names) {
     if (op.judgement) continue;
     op.judgement = judge_op(facts[i]);
     cross_check(facts[i], *op.judgement, run);
-    add_causes(op.judgement->causes, Effect::lags, facts[i]);
+    if (op.counts()) std::ranges::copy(causes_that_apply(facts[i], true), std::back_inserter(op.judgement->causes));
     if (facts[i].hardware.has_tensor_cores != false) continue;
     // Such a GPU emulates the instructions that a kernel holds.
     for (Kernel& kernel : op.kernels) kernel.tensor_core = false;

@@ -41,14 +41,14 @@ std::size_t add_device(std::vector<Device>& devices, Device device) {
 // What keeps apart operations that have one identity.
 std::string variant_of(const Op& op, const Device& device) {
   std::string text =
-      formatted("{} {} {} {} {} {} {} {}", op.api, op.epilogue, op.algorithm, op.trial, device.name,
+      formatted("{} {} {} {} {} {} {} {}", op.api, op.epilogue, op.algorithm, !op.counts(), device.name,
                 device.capability, name_of(op.verdict()), name_of(op.judgement->evidence));
   if (const auto* attention = std::get_if<AttentionShape>(&op.shape);
       attention != nullptr && attention->causal)
     text += " causal";
   for (const Cause cause : op.judgement->causes) {
     // No id may depend on a timing.
-    if (rule_of(cause).effect != Effect::lags) text.append(" ").append(name_of(cause));
+    if (rule_of(cause).kind != CauseKind::symptom) text.append(" ").append(name_of(cause));
   }
   return text;
 }
@@ -58,21 +58,15 @@ void add_kernel(std::vector<Kernel>& kernels, Kernel kernel) {
     return other.name == kernel.name && other.tensor_core == kernel.tensor_core;
   });
   if (known == kernels.end()) return kernels.push_back(std::move(kernel));
-  known->launches += kernel.launches;
-  known->estimated_launches += kernel.estimated_launches;
-  known->timed_launches += kernel.timed_launches;
-  known->inferred_launches += kernel.inferred_launches;
-  known->inferred_time_ns += kernel.inferred_time_ns;
-  accumulate(known->time_ns, kernel.time_ns);
+  *known += kernel;
 }
 
 void add_share(std::vector<SourceShare>& shares, const SourceShare& share) {
   // Sources arrive in order, so an equal one can only be among the last.
   for (auto known = shares.rbegin(); known != shares.rend() && known->source == share.source; ++known) {
     if (known->device != share.device) continue;
-    known->calls += share.calls;
-    accumulate(known->estimated_time_ns, share.estimated_time_ns);
-    return accumulate(known->gpu_time_ns, share.gpu_time_ns);
+    *known += share;
+    return;
   }
   shares.push_back(share);
 }
@@ -86,11 +80,7 @@ void absorb(Op& into, Op op) {
     const double share = static_cast<double>(op.calls) / static_cast<double>(into.calls + op.calls);
     into.pooled_multiply_adds = std::lerp(*into.pooled_multiply_adds, *op.pooled_multiply_adds, share);
   }
-  into.calls += op.calls;
-  into.failed_calls += op.failed_calls;
-  into.captured_calls += op.captured_calls;
-  into.replayed_calls += op.replayed_calls;
-  into.unwatched_calls += op.unwatched_calls;
+  into += op;
   if (into.failure.empty()) into.failure = std::move(op.failure);
   if (op.judgement->causes.size() > into.judgement->causes.size()) into.judgement = std::move(op.judgement);
   into.by_inductor |= op.by_inductor;
@@ -121,8 +111,7 @@ class Merger {
       places_.reserve(run.ops.size());
     }
     for (Op& op : run.ops) {
-      if (op.by_source.empty())
-        op.by_source.push_back({0, op.device, op.calls, op.gpu_time_ns(), op.estimated_time_ns()});
+      if (op.by_source.empty()) op.by_source.push_back({op.tally(), 0, op.device});
       op.device = devices.at(op.device);
       for (SourceShare& share : op.by_source) {
         share.source += first_source;
@@ -139,15 +128,16 @@ class Merger {
   }
 
   Run finish() {
-    // A compiler's trials come and go with its cache, and must not change the id of the job's own work.
-    const auto is_passing = [](const Op& op) { return op.trial && !op.api.starts_with("cudnn"); };
+    // What a compiler tries comes and goes with its cache, and must not change the id of the job's own work.
+    const auto from_compiler = [&](const auto& variant) {
+      return !merged_.ops[variant.second].counts() && !merged_.ops[variant.second].is_cudnn();
+    };
     for (const auto& [id, variants] : places_) {
       if (variants.size() == 1) continue;
-      const auto lasting = std::ranges::count_if(
-          variants, [&](const auto& variant) { return !is_passing(merged_.ops[variant.second]); });
-      for (const auto& [text, place] : variants) {
-        Op& op = merged_.ops[place];
-        if (lasting != 1 || is_passing(op)) op.id = formatted("{}-{}", id, stable_digest(text).substr(4));
+      const bool one_of_the_jobs = std::ranges::count_if(variants, std::not_fn(from_compiler)) == 1;
+      for (const auto& variant : variants) {
+        if (!one_of_the_jobs || from_compiler(variant))
+          merged_.ops[variant.second].id = formatted("{}-{}", id, stable_digest(variant.first).substr(4));
       }
     }
     return std::move(merged_);

@@ -41,9 +41,9 @@ void narrow_kernels(std::vector<Kernel>& kernels, const RegionShare& share) {
       [](Kernel& k, std::uint64_t part) { k.timed_launches = std::min(part, k.launches); });
 
   const auto time_of = [](const Kernel& k) { return k.timed_launches > 0 ? k.time_ns.value_or(0) + 1 : 0; };
-  const Nanoseconds time = share.gpu_time_ns.value_or(0);
+  const Nanoseconds time = share.time_ns.value_or(0);
   apportion(
-      std::max(share.estimated_time_ns.value_or(0), time) - time, kernels,
+      std::max(share.estimated_time_ns().value_or(0), time) - time, kernels,
       [&](const Kernel& k) { return k.timed_launches < k.launches ? time_of(k) : 0; },
       [](Kernel& k, Nanoseconds part) {
         k.inferred_time_ns = part;
@@ -55,14 +55,15 @@ void narrow_kernels(std::vector<Kernel>& kernels, const RegionShare& share) {
 }
 
 void narrow_sources(Op& op) {
-  for (const auto member : {&SourceShare::gpu_time_ns, &SourceShare::estimated_time_ns}) {
-    const auto total = member == &SourceShare::gpu_time_ns ? op.gpu_time_ns() : op.estimated_time_ns();
-    apportion(
-        total.value_or(0), op.by_source, [&](const SourceShare& s) { return (s.*member).value_or(0); },
-        [&](SourceShare& s, Nanoseconds part) {
-          s.*member = total && s.*member ? std::optional(part) : std::nullopt;
-        });
-  }
+  const Tally all = op.tally();
+  const auto estimate_of = [](const SourceShare& s) { return s.estimated_time_ns().value_or(0); };
+  const auto scale = [&](SourceShare& s, Nanoseconds estimate) {
+    if (!all.time_ns || !s.time_ns) return s.time_ns.reset();
+    const double timed = static_cast<double>(*all.time_ns) / static_cast<double>(std::max<Nanoseconds>(*all.estimated_time_ns(), 1));
+    s.time_ns = std::llround(static_cast<double>(estimate) * timed);
+    s.set_estimate(estimate);
+  };
+  apportion(all.estimated_time_ns().value_or(0), op.by_source, estimate_of, scale);
   apportion(
       op.calls, op.by_source, [](const SourceShare& s) { return s.calls; },
       [](SourceShare& s, std::uint64_t part) { s.calls = part; });
@@ -78,15 +79,11 @@ bool narrow_op(Op& op, const std::string& region) {
   if (!share.call_sites.empty()) op.call_sites = share.call_sites;
   if (share.calls == op.calls && share.launches == op.launches()) return true;
 
-  op.calls = share.calls;
-  op.failed_calls = std::min(share.failed_calls, share.calls);
-  op.captured_calls = std::min(share.captured_calls, share.calls - op.failed_calls);
-  op.replayed_calls = share.replayed_calls;
-  op.unwatched_calls = share.unwatched_calls;
+  static_cast<Calls&>(op) = share;
   if (op.failed_calls == 0) op.failure.clear();
   op.overlapped_ns.reset();
   narrow_kernels(op.kernels, share);
-  op.stated_time_ns = op.kernel_time_ns() == share.gpu_time_ns ? std::nullopt : share.gpu_time_ns;
+  op.stated_time_ns = op.kernel_time_ns() == share.time_ns ? std::nullopt : share.time_ns;
   narrow_sources(op);
   return true;
 }

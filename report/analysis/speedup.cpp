@@ -13,9 +13,9 @@ constexpr std::int64_t kFp8Multiple = 16;
 
 // A measurement fixes the time before. In a prediction the time afterwards, on the usual kernels, is the
 // surer.
-Range speedup_from(const Range& saved, const JobTime& job) {
+Range speedup_from(const Range& saved, const Ledger& ledger) {
   const auto ratio = [&](double time) {
-    return 1 + time / std::max(job.all_ns - (job.measured ? time : saved.typical), kLeastLeft * job.all_ns);
+    return 1 + time / std::max(ledger.whole_ns() - (ledger.measured() ? time : saved.typical), kLeastLeft * ledger.whole_ns());
   };
   return {ratio(saved.low), ratio(saved.typical), ratio(saved.high)};
 }
@@ -44,61 +44,36 @@ std::optional<Route> narrowed(Route route, const Facts& f, DataType type) {
 
 }  // namespace
 
-void predict_times(Report& report, const RunFacts& facts) {
-  std::optional<Range>& total = report.summary.predicted_time_ns;
-  for (std::size_t i = 0; i < report.ops.size(); ++i) {
-    Op& op = report.ops[i];
-    auto route = op.is_matrix_work() ? route_of(facts[i]) : std::nullopt;
-    // Where kernels were timed, those beside it have operations and times of their own.
-    if (route && op.gpu_time_ns()) route->other_bytes = 0;
-    const auto each = route ? time_of(*route, facts[i].hardware) : std::nullopt;
-    op.predicted_time_ns = each ? std::optional(*each * static_cast<double>(op.runs())) : std::nullopt;
-    if (each) total = total.value_or(Range{}) + *op.predicted_time_ns;
-  }
+std::optional<Range> predicted_time(const Facts& f) {
+  auto route = f.op.is_matrix_work() ? route_of(f) : std::nullopt;
+  // Where kernels were timed, those beside it have operations and times of their own.
+  if (route && f.op.gpu_time_ns()) route->other_bytes = 0;
+  const auto each = route ? time_of(*route, f.hardware) : std::nullopt;
+  return each ? std::optional(*each * static_cast<double>(f.op.runs())) : std::nullopt;
 }
 
-double time_of(const Op& op) {
-  if (op.trial) return 0;
-  const auto measured = op.estimated_time_ns();
-  return measured ? static_cast<double>(*measured) : op.predicted_time_ns.value_or(Range{}).typical;
-}
-
-JobTime time_of(const Report& report) {
-  JobTime job{.measured = report.summary.basis == Basis::time};
-  // While launches were not watched, only matrix calls were counted.
-  const bool saw_all =
-      job.measured && std::ranges::none_of(report.ops, [](const Op& op) { return op.unwatched_calls > 0; });
-  job.of = saw_all ? Whole::gpu_time : Whole::matrix_time;
-  for (const Op& op : report.ops) {
-    if (op.is_matrix_work()) job.matrix_ns += time_of(op);
-    if (!op.is_matrix_work() && !saw_all) continue;
-    job.all_ns += time_of(op);
-    if (!op.is_collective()) job.computing_ns += time_of(op);
-  }
-  return job;
-}
-
-std::optional<Speedup> speedup_of(const Report& report, const JobTime& job) {
-  if (std::ranges::none_of(report.findings, &Finding::actionable)) return Speedup{{1, 1, 1}, job.of};
+std::optional<Speedup> speedup_of(const Report& report) {
+  const Ledger& ledger = report.ledger;
+  if (std::ranges::none_of(report.findings, &Finding::actionable)) return Speedup{{1, 1, 1}, ledger.whole};
   Range saved;
   for (const Finding& finding : report.findings) {
     if (finding.actionable) saved += finding.estimated_saving_ns.value_or(Range{});
   }
-  if (saved.typical <= 0 || job.all_ns <= 0) return std::nullopt;
-  return Speedup{speedup_from(saved, job), job.of};
+  if (saved.typical <= 0 || ledger.whole_ns() <= 0) return std::nullopt;
+  return Speedup{speedup_from(saved, ledger), ledger.whole};
 }
 
-std::vector<Headroom> headroom_of(const RunFacts& facts, const JobTime& job) {
+std::vector<Headroom> headroom_of(const RunFacts& facts, const Ledger& ledger) {
   std::vector<Headroom> headroom;
   for (const DataType type : {DataType::bf16, DataType::fp8_e4m3}) {
     Range saved;
     for (const Facts& f : facts) {
-      const auto before = f.op.verdict() == Verdict::tensor_core && !f.op.trial ? route_of(f) : std::nullopt;
+      const auto before = f.op.verdict() == Verdict::tensor_core && f.op.counts() ? route_of(f) : std::nullopt;
       const auto after = before ? narrowed(*before, f, type) : std::nullopt;
       if (after) saved += time_saved(f, *before, *after).value_or(Range{});
     }
-    if (job.all_ns > 0 && speedup_from(saved, job).typical >= kLeastHeadroom)
-      headroom.push_back({type, speedup_from(saved, job)});
+    if (ledger.whole_ns() > 0 && speedup_from(saved, ledger).typical >= kLeastHeadroom)
+      headroom.push_back({type, speedup_from(saved, ledger)});
   }
   return headroom;
 }

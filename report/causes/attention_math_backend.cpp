@@ -13,7 +13,7 @@ struct AttentionMathBackend final : Rule {
   // Its softmax also guards against rows that are wholly masked. Measured on an H100; a mask adds more.
   static constexpr double kPassesOverScores = 4.5;
 
-  constexpr AttentionMathBackend() : Rule(Effect::reroutes, Topic::build) {}
+  constexpr AttentionMathBackend() : Rule(CauseKind::slow_form, Topic::build) {}
 
   bool applies(const Facts& f) const override {
     if (f.op.math_attention) return true;

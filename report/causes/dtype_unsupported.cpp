@@ -7,7 +7,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct DtypeUnsupported final : Rule {
-  constexpr DtypeUnsupported() : Rule(Effect::forbids, Topic::precision) {}
+  constexpr DtypeUnsupported() : Rule(CauseKind::precision, Topic::precision) {}
 
   bool applies(const Facts& f) const override {
     const DataType type = f.seen.input;

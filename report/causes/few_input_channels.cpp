@@ -6,7 +6,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct FewInputChannels final : Rule {
-  constexpr FewInputChannels() : Rule(Effect::obstructs, Topic::shapes) {}
+  constexpr FewInputChannels() : Rule(CauseKind::kernel, Topic::shapes) {}
 
   // With TF32 off, groups would miss Tensor Cores however wide they were.
   bool applies(const Facts& f) const override {
@@ -14,6 +14,9 @@ struct FewInputChannels final : Rule {
   }
 
   std::vector<Fault> faults(const Facts& /*f*/) const override { return one_fault(); }
+
+  bool stands_on_tensor_cores(const Facts& /*f*/) const override { return false; }
+  bool rules_out_tensor_cores(const Facts& /*f*/) const override { return true; }
 
   // The library is often right to use CUDA cores here.
   double least_share() const override { return 0.15; }

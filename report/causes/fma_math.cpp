@@ -6,7 +6,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct FmaMath final : Rule {
-  constexpr FmaMath() : Rule(Effect::forbids, Topic::precision) {}
+  constexpr FmaMath() : Rule(CauseKind::precision, Topic::precision) {}
 
   bool applies(const Facts& f) const override {
     return f.permission == Permission::fma_only ||

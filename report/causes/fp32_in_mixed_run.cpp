@@ -7,7 +7,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct Fp32InMixedRun final : Rule {
-  constexpr Fp32InMixedRun() : Rule(Effect::forbids, Topic::precision) {}
+  constexpr Fp32InMixedRun() : Rule(CauseKind::precision, Topic::precision) {}
 
   bool applies(const Facts& f) const override {
     // Where TF32 is allowed, being FP32 is not what keeps the operation off Tensor Cores.

@@ -5,7 +5,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct Fp32NoMixedPrecision final : Rule {
-  constexpr Fp32NoMixedPrecision() : Rule(Effect::forbids, Topic::precision) {}
+  constexpr Fp32NoMixedPrecision() : Rule(CauseKind::precision, Topic::precision) {}
 
   bool applies(const Facts& f) const override {
     return f.stays_fp32() && f.hardware.has_tensor_cores == true &&

@@ -9,7 +9,7 @@ namespace {
 struct Fp64InMixedRun final : Rule {
   static constexpr double kLeastTimeShare = 0.02;
 
-  constexpr Fp64InMixedRun() : Rule(Effect::reroutes, Topic::precision) {}
+  constexpr Fp64InMixedRun() : Rule(CauseKind::slow_form, Topic::precision) {}
 
   bool applies(const Facts& f) const override {
     const DataType usual = f.context.usual_type;

@@ -6,7 +6,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct FrameworkFallback final : Rule {
-  constexpr FrameworkFallback() : Rule(Effect::reroutes, Topic::build) {}
+  constexpr FrameworkFallback() : Rule(CauseKind::slow_form, Topic::build) {}
 
   bool applies(const Facts& f) const override {
     return f.seen.unfolds_input || f.in_scope("slow_conv") || f.in_scope("thnn_conv") ||

@@ -17,7 +17,7 @@ else:  # x @ matrix
 struct GemmAsGemv final : Rule {
   static constexpr std::int64_t kFewestVectors = 8;
 
-  constexpr GemmAsGemv() : Rule(Effect::reroutes, Topic::shapes) {}
+  constexpr GemmAsGemv() : Rule(CauseKind::slow_form, Topic::shapes) {}
 
   // A batch of pointers has no strides, and does not show what is shared.
   bool applies(const Facts& f) const override {
@@ -35,13 +35,13 @@ struct GemmAsGemv final : Rule {
 
   bool rules_out_tensor_cores(const Facts& /*f*/) const override { return true; }
 
-  bool replaces(const Rule& other) const override { return other.effect != Effect::forbids; }
+  bool replaces(const Rule& other) const override { return other.kind != CauseKind::precision; }
 
   std::optional<Route> fixed(Route route, const Facts& f, const Fault& /*fault*/) const override {
     const GemmShape* s = f.gemm();
     if (s == nullptr) return std::nullopt;
     route.problem.shape = GemmShape{.m = std::max(s->m, s->n), .n = s->batch, .k = s->k};
-    if (!has_effect(f.op, Effect::forbids)) route.allow_tensor_cores();
+    if (!has_cause_of_kind(f.op, CauseKind::precision)) route.allow_tensor_cores();
     return route;
   }
 

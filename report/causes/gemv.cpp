@@ -8,7 +8,7 @@ struct Gemv final : Excuse {
     return f.is_matrix_vector() && !gemm_as_gemv.applies(f) && !framework_fallback.applies(f);
   }
 
-  std::string_view slight_because() const override {
+  std::string_view real_limit() const override {
     return "matrix-vector work, as in decoding at batch 1: memory bounds it, and batching is the lever";
   }
 };

@@ -7,12 +7,13 @@ namespace {
 struct HeuristicMiss final : Rule {
   static constexpr std::string_view kOwnKernel = "custom kernel";
 
-  constexpr HeuristicMiss() : Rule(Effect::remains, Topic::heuristic) {}
+  constexpr HeuristicMiss() : Rule(CauseKind::kernel, Topic::heuristic) {}
 
-  bool applies(const Facts& /*f*/) const override { return true; }
+  // The judge gives it to a miss that nothing else explains.
+  bool applies(const Facts& /*f*/) const override { return false; }
 
   std::vector<Fault> faults(const Facts& f) const override {
-    if (f.is_convolution() || f.op.api.starts_with("cudnn")) return one_fault("cuDNN");
+    if (f.is_convolution() || f.op.is_cudnn()) return one_fault("cuDNN");
     return one_fault(f.is_own_kernel() ? kOwnKernel : "cuBLAS");
   }
 

@@ -5,7 +5,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct Int8Layout final : Rule {
-  constexpr Int8Layout() : Rule(Effect::obstructs, Topic::shapes) {}
+  constexpr Int8Layout() : Rule(CauseKind::kernel, Topic::shapes) {}
 
   bool applies(const Facts& f) const override {
     return f.gemm() != nullptr && f.seen.input == DataType::int8 && has_int8_layout(*f.gemm()) == false;
@@ -13,7 +13,7 @@ struct Int8Layout final : Rule {
 
   std::vector<Fault> faults(const Facts& /*f*/) const override { return one_fault(); }
 
-  bool stands_on_tensor_cores(const Facts& /*f*/) const override { return true; }
+  bool rules_out_tensor_cores(const Facts& /*f*/) const override { return true; }
 
   // The time model has no route for the slow Tensor Core kernels of other layouts.
   std::optional<Route> fixed(Route route, const Facts& f, const Fault& /*fault*/) const override {

@@ -9,7 +9,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct LayoutConversion final : Rule {
-  constexpr LayoutConversion() : Rule(Effect::slows, Topic::shapes) {}
+  constexpr LayoutConversion() : Rule(CauseKind::kernel, Topic::shapes) {}
 
   bool applies(const Facts& f) const override {
     if (f.conv() != nullptr && f.conv()->layout == TensorLayout::nhwc) return false;

@@ -47,12 +47,12 @@ struct MisalignedPointer final : Misaligned {
              "operand's "
              "address or stride is not. Traces record no addresses.";
     }
-    const std::string_view name = numbers.front().name;
+    const Dimension name = numbers.front().name;
     // A framework's x @ w reaches cuBLAS with the operands swapped.
     const bool swapped = !s.under(Framework::none) && s.facts.op.kind == OpKind::gemm;
-    const std::string operand = !swapped      ? formatted("operand {}", name)
-                                : name == "A" ? "the right operand (a layer's weight)"
-                                : name == "B" ? "the left operand"
+    const std::string operand = !swapped      ? formatted("operand {}", name_of(name))
+                                : name == Dimension::A ? "the right operand (a layer's weight)"
+                                : name == Dimension::B ? "the left operand"
                                               : "the output";
     return formatted("The address of {} is aligned to only {}, not 16, {}.", operand,
                      counted(numbers.front().value, "byte"), consequence(s));

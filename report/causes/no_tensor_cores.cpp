@@ -7,7 +7,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct NoTensorCores final : Rule {
-  constexpr NoTensorCores() : Rule(Effect::excuses, Topic::none) {}
+  constexpr NoTensorCores() : Rule(CauseKind::excuse, Topic::none) {}
 
   bool applies(const Facts& f) const override { return f.hardware.has_tensor_cores == false; }
 

@@ -7,7 +7,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct PedanticMode final : Rule {
-  constexpr PedanticMode() : Rule(Effect::forbids, Topic::precision) {}
+  constexpr PedanticMode() : Rule(CauseKind::precision, Topic::precision) {}
 
   bool applies(const Facts& f) const override { return f.permission == Permission::pedantic; }
 

@@ -18,25 +18,25 @@ const Rule& rule_of(Cause cause) {
   return *kRanked.at(static_cast<std::size_t>(cause));
 }
 
-bool has_effect(const Op& op, Effect effect) {
+bool has_cause_of_kind(const Op& op, CauseKind kind) {
   return op.judgement && std::ranges::any_of(op.judgement->causes,
-                                             [&](Cause cause) { return rule_of(cause).effect == effect; });
+                                             [&](Cause cause) { return rule_of(cause).kind == kind; });
 }
 
 bool Rule::stands_on_tensor_cores(const Facts& /*f*/) const {
-  return effect == Effect::slows || effect == Effect::reroutes;
+  return kind == CauseKind::kernel || kind == CauseKind::slow_form;
 }
 
 bool Rule::stands_on_cuda_cores(const Facts& /*f*/) const {
-  return effect != Effect::excuses;
+  return kind != CauseKind::excuse;
 }
 
 bool Rule::rules_out_tensor_cores(const Facts& /*f*/) const {
-  return effect == Effect::forbids || effect == Effect::obstructs;
+  return kind == CauseKind::precision;
 }
 
 bool Rule::replaces(const Rule& other) const {
-  return effect == Effect::reroutes || (effect == Effect::forbids && other.effect == Effect::forbids);
+  return kind == CauseKind::slow_form || (kind == CauseKind::precision && other.kind == CauseKind::precision);
 }
 
 bool Situation::uses(std::string_view package) const {

@@ -6,14 +6,12 @@
 
 namespace tcwatch {
 
-enum class Effect : std::uint8_t {
-  excuses,    // CUDA cores are the right choice
-  forbids,    // the type or a setting rules Tensor Cores out; fixing any one such cause is enough
-  reroutes,   // the program took a slow route, whichever cores it then used
-  obstructs,  // the shape or layout usually rules them out
-  slows,      // they can still be used, by a slower kernel
-  remains,    // explains a miss only if nothing else does
-  lags,       // rests on a timing, is asked after the verdict, and does not change it
+enum class CauseKind : std::uint8_t {
+  excuse,     // CUDA cores are the right choice
+  precision,  // the type or a setting rules Tensor Cores out; fixing any one such cause is enough
+  slow_form,  // the program wrote the work in a slow way, whichever cores it then used
+  kernel,     // sizes, layout or build leave the library a poor choice of kernels
+  symptom,    // it takes too long, for no known reason; the verdict stays
 };
 
 // The question of the triage that a cause answers.
@@ -73,7 +71,7 @@ struct Advice {
 
 class Rule {
  public:
-  const Effect effect;
+  const CauseKind kind;
   const Topic topic;
 
   virtual bool applies(const Facts& f) const = 0;
@@ -82,7 +80,7 @@ class Rule {
   virtual std::optional<Route> fixed(Route route, const Facts& f, const Fault& fault) const = 0;
   virtual Advice advise(const Situation& s) const = 0;
 
-  // The rest follow from the effect, unless a cause knows better.
+  // The rest follow from the kind, unless a cause knows better.
 
   // It can still be a cause of an operation that ran on these cores.
   virtual bool stands_on_tensor_cores(const Facts& f) const;
@@ -96,13 +94,13 @@ class Rule {
   // The share of matrix work under which its findings are not worth acting on, whatever they are predicted to
   // save.
   virtual double least_share() const { return 0; }
-  // For work that is too slight for Tensor Cores, what limits it instead: completes "60% of GPU time is ...".
-  virtual std::string_view slight_because() const { return {}; }
+  // For work that Tensor Cores cannot help, what limits it instead: completes "60% of GPU time is ...".
+  virtual std::string_view real_limit() const { return {}; }
 
-  bool is_root() const { return effect == Effect::forbids || effect == Effect::reroutes; }
+  bool is_root() const { return kind == CauseKind::precision || kind == CauseKind::slow_form; }
 
  protected:
-  constexpr Rule(Effect its_effect, Topic its_topic) : effect(its_effect), topic(its_topic) {}
+  constexpr Rule(CauseKind its_kind, Topic its_topic) : kind(its_kind), topic(its_topic) {}
   ~Rule() = default;
 };
 
@@ -116,7 +114,7 @@ class Excuse : public Rule {
   Advice advise(const Situation& /*s*/) const final { return {}; }
 
  protected:
-  constexpr Excuse() : Rule(Effect::excuses, Topic::none) {}
+  constexpr Excuse() : Rule(CauseKind::excuse, Topic::none) {}
   ~Excuse() = default;
 };
 
@@ -132,7 +130,7 @@ extern Named TCWATCH_CAUSES;  // each is defined in the file of its name
 
 const Rule& rule_of(Cause cause);
 
-// Whether the operation was judged to have a cause with this effect.
-bool has_effect(const Op& op, Effect effect);
+// Whether the operation was judged to have a cause of this kind.
+bool has_cause_of_kind(const Op& op, CauseKind kind);
 
 }  // namespace tcwatch

@@ -10,14 +10,14 @@ namespace tcwatch::rules {
 namespace {
 
 struct SlowForShape final : Rule {
-  constexpr SlowForShape() : Rule(Effect::lags, Topic::heuristic) {}
+  constexpr SlowForShape() : Rule(CauseKind::symptom, Topic::heuristic) {}
 
   // Time that it shared with another kernel says nothing about it, so all of that is taken off.
   bool applies(const Facts& f) const override {
     const Op& op = f.op;
     const auto each = op.time_per_run_ns();
     const bool unexplained = op.verdict() == Verdict::tensor_core || op.verdict() == Verdict::not_applicable;
-    if (!unexplained || op.trial || op.pooled || !each || !f.hardware.is_listed() ||
+    if (!unexplained || op.pooled || !each || !f.hardware.is_listed() ||
         (f.gemm() == nullptr && f.conv() == nullptr)) {
       return false;
     }

@@ -11,7 +11,7 @@ struct Tf32Off final : Rule {
   static constexpr std::string_view kConvolution = "convolution";
   static constexpr std::string_view kOwnKernel = "custom kernel";
 
-  constexpr Tf32Off() : Rule(Effect::forbids, Topic::precision) {}
+  constexpr Tf32Off() : Rule(CauseKind::precision, Topic::precision) {}
 
   bool applies(const Facts& f) const override {
     if (!f.stays_fp32() || !f.hardware.tensor_cores_take(DataType::fp32)) return false;

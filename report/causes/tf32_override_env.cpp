@@ -7,7 +7,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct Tf32OverrideEnv final : Rule {
-  constexpr Tf32OverrideEnv() : Rule(Effect::forbids, Topic::precision) {}
+  constexpr Tf32OverrideEnv() : Rule(CauseKind::precision, Topic::precision) {}
 
   bool applies(const Facts& f) const override {
     return f.context.tf32_overridden && f.stays_fp32() && f.hardware.tensor_cores_take(DataType::fp32) &&

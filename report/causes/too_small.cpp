@@ -22,7 +22,7 @@ struct TooSmall final : Excuse {
     return time && timed > 0 && static_cast<std::uint64_t>(*time) / timed < kLaunchBoundNs;
   }
 
-  std::string_view slight_because() const override {
+  std::string_view real_limit() const override {
     return "products too small or narrow for Tensor Cores: launches and memory bound them, and batching is "
            "the "
            "lever";

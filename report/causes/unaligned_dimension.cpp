@@ -51,9 +51,9 @@ struct UnalignedDimension final : Misaligned {
     double elements = 0;
     for (const Misalignment& number : fault.numbers) {
       // A weight's gradient reads the copy that was padded for the input's.
-      if (number.name == "n" && is_backward(f.op)) continue;
-      elements += number.name == "m"   ? work.a + work.d
-                  : number.name == "n" ? work.b + work.d
+      if (number.name == Dimension::n && is_backward(f.op)) continue;
+      elements += number.name == Dimension::m   ? work.a + work.d
+                  : number.name == Dimension::n ? work.b + work.d
                                        : work.a + work.b;
     }
     return elements * element_bytes(f.seen.input) * (is_backward(f.op) ? 1 : 2);
@@ -80,10 +80,10 @@ struct UnalignedDimension final : Misaligned {
   static void pad(Route& route, const Misalignment& number, const Facts& f) {
     const std::int64_t size = rounded_up(number.value, multiple_for(f));
     if (auto* s = std::get_if<GemmShape>(&route.problem.shape)) {
-      (number.name == "m" ? s->m : number.name == "n" ? s->n : s->k) = size;
+      (number.name == Dimension::m ? s->m : number.name == Dimension::n ? s->n : s->k) = size;
     }
-    if (auto* s = std::get_if<ConvShape>(&route.problem.shape); s != nullptr && number.name != "positions") {
-      (number.name == "c" ? s->c : s->k) = size * s->groups;
+    if (auto* s = std::get_if<ConvShape>(&route.problem.shape); s != nullptr && number.name != Dimension::positions) {
+      (number.name == Dimension::c ? s->c : s->k) = size * s->groups;
     }
     if (auto* s = std::get_if<AttentionShape>(&route.problem.shape)) s->head_dim = size;
     if (auto* s = std::get_if<RnnShape>(&route.problem.shape)) s->hidden_size = size;
@@ -165,7 +165,7 @@ struct UnalignedDimension final : Misaligned {
     // No variable holds a group's channels or the count of positions.
     const ConvShape* conv = s.facts.conv();
     if (conv != nullptr &&
-        (conv->groups > 1 || s.root.symptoms.front().fault.numbers.front().name == "positions")) {
+        (conv->groups > 1 || s.root.symptoms.front().fault.numbers.front().name == Dimension::positions)) {
       return std::nullopt;
     }
     if (s.under(Framework::none)) return padded_numbers_code(s);
@@ -202,15 +202,15 @@ struct UnalignedDimension final : Misaligned {
   }
 
   // Empty where the operation does not show what the number is to its user, as in a backward GEMM.
-  static std::string_view term_for(const Facts& f, std::string_view name, bool framework) {
+  static std::string_view term_for(const Facts& f, Dimension name, bool framework) {
     if (const ConvShape* conv = f.conv()) {
-      if (name == "c") return conv->groups > 1 ? "in_channels per group" : "in_channels";
-      if (name == "k") return conv->groups > 1 ? "out_channels per group" : "out_channels";
+      if (name == Dimension::c) return conv->groups > 1 ? "in_channels per group" : "in_channels";
+      if (name == Dimension::k) return conv->groups > 1 ? "out_channels per group" : "out_channels";
       return "the input's spatial size";
     }
-    if (f.gemm() == nullptr || !framework) return name;
-    if (counts_rows(f, f.gemm()->m) && name != "k") return "the row count";
-    if (looks_linear(f)) return name == "m" ? "out_features" : name == "k" ? "in_features" : "the row count";
+    if (f.gemm() == nullptr || !framework) return name_of(name);
+    if (counts_rows(f, f.gemm()->m) && name != Dimension::k) return "the row count";
+    if (looks_linear(f)) return name == Dimension::m ? "out_features" : name == Dimension::k ? "in_features" : "the row count";
     return f.gemm()->batch > 1 ? "the sequence length or other batched size" : "";
   }
 

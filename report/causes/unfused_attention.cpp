@@ -26,7 +26,7 @@ for layer in model.modules():
 )";
 
 struct UnfusedAttention final : Rule {
-  constexpr UnfusedAttention() : Rule(Effect::reroutes, Topic::build) {}
+  constexpr UnfusedAttention() : Rule(CauseKind::slow_form, Topic::build) {}
 
   bool applies(const Facts& f) const override {
     const auto* product = f.context.attention.find(f.op);
@@ -34,18 +34,10 @@ struct UnfusedAttention final : Rule {
            element_bytes(f.seen.input) <= 4 && !attention_math_backend.applies(f);
   }
 
-  // The first release told users to pad the sequence length.
-  std::vector<Fault> faults(const Facts& f) const override {
-    Fault found;
-    for (const Misalignment& number : f.misaligned) {
-      found.former_ids.push_back(id_of(number.cause, std::to_string(number.value)));
-      found.former_ids.push_back(id_of(number.cause, kVaryingSizes));
-    }
-    return {found};
-  }
+  std::vector<Fault> faults(const Facts& /*f*/) const override { return one_fault(); }
 
   // TF32 would help these products too, if they stay as they are.
-  bool replaces(const Rule& other) const override { return other.effect != Effect::forbids; }
+  bool replaces(const Rule& other) const override { return other.kind != CauseKind::precision; }
 
   void add_to_route(Route& route, const Facts& f) const override { add_softmax(route, f); }
 

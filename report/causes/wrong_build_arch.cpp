@@ -5,7 +5,7 @@ namespace tcwatch::rules {
 namespace {
 
 struct WrongBuildArch final : Rule {
-  constexpr WrongBuildArch() : Rule(Effect::slows, Topic::build) {}
+  constexpr WrongBuildArch() : Rule(CauseKind::kernel, Topic::build) {}
 
   // Compiled by the driver from an older generation's PTX. The libraries choose their own kernels.
   bool applies(const Facts& f) const override {

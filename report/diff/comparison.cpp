@@ -9,6 +9,7 @@
 #include "report/diff/execution.hpp"
 #include "report/diff/setup.hpp"
 #include "report/model/describe.hpp"
+#include "report/diff/price.hpp"
 
 namespace tcwatch::diff {
 namespace {
@@ -25,15 +26,15 @@ Trend trend_of(double rise, double threshold) {
 }
 
 double share_of(const Ops& ops, const Report& report) {
-  const double total = report.summary.matrix_cost();
-  double cost = 0;
-  for (const Op* op : ops) cost += cost_of(*op, report.summary.basis);
-  return total > 0 ? cost / total : 0;
+  double weight = 0;
+  for (const Op* op : ops) weight += op->cost.weight;
+  return report.ledger.matrix_share(weight).value_or(0);
 }
 
 Trend time_trend(const Change& change) {
-  const auto before = change.before->time_per_call_ns;
-  const auto after = change.after->time_per_call_ns;
+  const bool timed = change.before->time_per_call_ns && change.after->time_per_call_ns;
+  const auto before = timed ? change.before->time_per_call_ns : change.before->price_ns;
+  const auto after = timed ? change.after->time_per_call_ns : change.after->price_ns;
   if (!before || !after) return Trend::none;
   if (change.weight * std::abs(*after - *before) / std::max(*after, *before) < kLeastTimeShare)
     return Trend::none;
@@ -66,6 +67,8 @@ void file_pair(Comparison& c, Change change, bool times_comparable) {
     change.differences.push_back({times_comparable ? "time per call" : "time per call, at unknown sizes",
                                   duration_text(*before.time_per_call_ns),
                                   duration_text(*after.time_per_call_ns)});
+  } else if (time != Trend::none) {
+    change.differences.push_back({"predicted time", duration_text(*before.price_ns), duration_text(*after.price_ns)});
   }
   if (before.calls != after.calls) {
     change.differences.push_back({"calls", std::to_string(before.calls), std::to_string(after.calls)});
@@ -98,13 +101,14 @@ void file_unpaired(Comparison& c, std::vector<Change> changes) {
 
 void file_changes(Comparison& c, const std::vector<Match>& matches, bool sizes_implied) {
   const Framework framework = std::max(framework_of(*c.before), framework_of(*c.after));
+  const Hardware hardware = hardware_for_prices(*c.after);
   std::vector<Change> unpaired;
   std::set<std::string> precisions_before;
   std::set<std::string> precisions_after;
   for (const Match& whole : matches) {
     for (const Match& match : split_by_arrangement(whole)) {
-      Change change{execution_of(match, match.before, framework),
-                    execution_of(match, match.after, framework)};
+      Change change{execution_of(match, match.before, framework, hardware),
+                    execution_of(match, match.after, framework, hardware)};
       change.weight = std::max(share_of(match.before, *c.before), share_of(match.after, *c.after));
       if (change.before) precisions_before.merge(std::set(change.before->precisions));
       if (change.after) precisions_after.merge(std::set(change.after->precisions));
@@ -120,6 +124,8 @@ void file_changes(Comparison& c, const std::vector<Match>& matches, bool sizes_i
       !precisions_before.empty() && !precisions_after.empty() && precisions_before != precisions_after;
 }
 
+}  // namespace
+
 std::vector<const Finding*> findings_only_in(const Report& one, const Report& other) {
   std::set<std::string_view> others;
   for (const Finding& finding : other.findings) {
@@ -132,8 +138,6 @@ std::vector<const Finding*> findings_only_in(const Report& one, const Report& ot
   }
   return found;
 }
-
-}  // namespace
 
 Comparison compare(const Report& before, const Report& after) {
   const std::vector<Match> matches = match_operations(before, after);

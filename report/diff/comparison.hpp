@@ -19,6 +19,7 @@ struct Execution {
   std::optional<Nanoseconds> gpu_time_ns;
   std::optional<Nanoseconds> estimated_time_ns;
   std::optional<double> time_per_call_ns;
+  std::optional<double> price_ns;  // of a call, by its arguments alone
   std::optional<double> flops;
   std::set<std::string> shapes, causes, precisions, entry_points, modes, kernels;
   std::optional<CallSite> call_site;
@@ -63,6 +64,9 @@ struct Comparison {
   std::vector<Change> regressions, improvements, other_changes;
   std::size_t unchanged = 0;
 };
+
+// The actionable ones.
+std::vector<const Finding*> findings_only_in(const Report& one, const Report& other);
 
 Comparison compare(const Report& before, const Report& after);
 

@@ -27,7 +27,7 @@ double share_of(const std::vector<Match>& matches, bool (*chosen)(const Match&))
     for (const Match& match : matches) {
       const std::size_t slot = chosen(match) ? 1 : 0;
       calls[slot] += static_cast<double>(runs_of(match.*side));
-      for (const Op* op : match.*side) time[slot] += cost_of(*op, Basis::time);
+      for (const Op* op : match.*side) time[slot] += op->cost.provenance >= Provenance::estimated ? op->cost.ns : 0;
     }
     const auto& weight = time[0] + time[1] > 0 ? time : calls;
     if (weight[1] > 0) larger = std::max(larger, weight[1] / (weight[0] + weight[1]));
@@ -45,20 +45,19 @@ double sized_flops(const std::vector<Match>& matches, Ops Match::* side) {
 }
 
 std::string lack_of_time(const Report& report, std::string_view which) {
-  const Summary& summary = report.summary;
+  const Ledger& ledger = report.ledger;
   if (report.predicted()) return "a dry run measures no time";
-  if (summary.job_time_ns() <= 0) return formatted("the {} run has no kernel times", which);
-  const bool untimed = static_cast<double>(report.lost_launches()) >
-                       kMostUntimed * static_cast<double>(summary.kernel_launches.value_or(0));
-  if (untimed || report.misses_work()) {
+  if (!ledger.tally.time_ns || ledger.computing_ns() <= 0) return formatted("the {} run has no kernel times", which);
+  const std::uint64_t lost = report.sampled() ? ledger.uncosted_launches : ledger.tally.untimed_launches();
+  if (static_cast<double>(lost) > kMostUntimed * static_cast<double>(ledger.tally.launches) || report.misses_work())
     return formatted("the {} run's recording is incomplete", which);
-  }
-  return "";
+  const bool predicted = ledger.ns_by_provenance[Provenance::predicted] > kRunTimingNoise * ledger.computing_ns();
+  return predicted ? formatted("part of the {} run was never timed", which) : "";
 }
 
 void conclude_from_time(Comparison& c, const WorkComparison& work) {
-  const auto before = static_cast<double>(c.before->summary.job_time_ns());
-  const auto after = static_cast<double>(c.after->summary.job_time_ns());
+  const auto before = c.before->ledger.computing_ns();
+  const auto after = c.after->ledger.computing_ns();
   const std::string times =
       formatted("{} of kernel time before, {} after", duration_text(before), duration_text(after));
   const double speedup = before / after;

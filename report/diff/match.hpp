@@ -24,7 +24,7 @@ struct Match {
 
 inline constexpr std::string_view kUndecidedFamily = "undecided";
 
-// Leaves out non-matrix kernels, autotuning trials and calls that always failed.
+// Leaves out what is not the job's own matrix work.
 std::vector<Match> match_operations(const Report& before, const Report& after);
 
 // A layer's forward and backward products can be one problem, and still take different times. This gives each

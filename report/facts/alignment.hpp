@@ -11,9 +11,12 @@ namespace tcwatch {
 // Up to this many input channels in a group, a convolution has too few to fill a Tensor Core.
 inline constexpr std::int64_t kFewChannels = 4;
 
+// In a convolution `c` and `k` count channels. A, B and C are the operands' addresses.
+TCWATCH_ENUM(Dimension, m, n, k, c, positions, head_dim, hidden_size, lda, ldb, ldc, stride_a, stride_b, stride_c, A, B, C)
+
 struct Misalignment {
   Cause cause;
-  std::string_view name;  // "m", "lda", "stride_b", "c" or "k" for channels, or a pointer's operand "A"
+  Dimension name;
   std::int64_t value;     // in elements; for a pointer, its alignment in bytes
   int bytes;              // the alignment that this number allows
 

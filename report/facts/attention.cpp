@@ -35,7 +35,7 @@ std::map<std::array<std::int64_t, 3>, Candidates> candidates_in(std::span<const 
   std::map<std::array<std::int64_t, 3>, Candidates> found;
   for (const Op& op : ops) {
     const GemmShape* s = batch_of(op);
-    if (s == nullptr || op.phase == Phase::backward || op.trial) continue;
+    if (s == nullptr || op.phase == Phase::backward || !op.counts()) continue;
     if (s->k <= kLargestHead) found[{s->batch, s->n, s->m}].scores.push_back(&op);
     if (s->m <= kLargestHead) found[{s->batch, s->n, s->k}].values.push_back(&op);
   }
@@ -46,6 +46,7 @@ std::map<std::array<std::int64_t, 3>, Candidates> candidates_in(std::span<const 
 std::set<std::pair<int, int>> softmax_rows_in(std::span<const Op> ops) {
   std::set<std::pair<int, int>> rows;
   for (const Op& op : ops) {
+    if (!op.counts()) continue;
     for (const Kernel& kernel : op.kernels)
       rows.emplace(kernel.parsed.shortest_row, kernel.parsed.longest_row);
   }

@@ -18,7 +18,7 @@ Hardware hardware_of(const Run& run, std::size_t index, std::span<const Observat
   Device device = run.devices[index];
   if (Hardware(device).capability != 0) return Hardware(device);
   for (std::size_t i = 0; i < seen.size(); ++i) {
-    if (run.ops[i].device != index) continue;
+    if (run.ops[i].device != index || !run.ops[i].counts()) continue;
     const int generation = seen[i].code ? seen[i].code->architecture.sm : seen[i].name.generation;
     // An old kernel does not show that the GPU is old.
     if (generation >= 70) device.capability = std::max(device.capability, generation);
@@ -26,32 +26,27 @@ Hardware hardware_of(const Run& run, std::size_t index, std::span<const Observat
   return Hardware(device);
 }
 
-struct Tally {
-  double count = 0, flops = 0;
-};
+// FLOPs and runs.
+using TypeWork = EnumArray<DataType, std::pair<double, double>>;
 
-bool is_mostly_half(const Run& run, std::span<const Observation> seen) {
-  Tally narrow;
-  Tally single;
+TypeWork work_by_type(const Run& run, std::span<const Observation> seen) {
+  TypeWork work{};
   for (std::size_t i = 0; i < seen.size(); ++i) {
-    const Op& op = run.ops[i];
-    const double bytes = element_bytes(seen[i].input);
-    if (!seen[i].matrix_work || bytes == 0 || bytes > 4) continue;
-    Tally& tally = bytes < 4 ? narrow : single;
-    tally.count += static_cast<double>(op.runs());
-    tally.flops += op.flops().value_or(0);
+    if (!seen[i].matrix_work || seen[i].input == DataType::unknown || !run.ops[i].counts()) continue;
+    work[seen[i].input].first += run.ops[i].flops().value_or(0);
+    work[seen[i].input].second += static_cast<double>(run.ops[i].runs());
   }
-  return narrow.count > single.count || narrow.flops > single.flops;
+  return work;
 }
 
-DataType usual_type_of(const Run& run, std::span<const Observation> seen) {
-  EnumArray<DataType, std::pair<double, std::uint64_t>> work{};
-  for (std::size_t i = 0; i < seen.size(); ++i) {
-    if (!seen[i].matrix_work || seen[i].input == DataType::unknown) continue;
-    work[seen[i].input].first += run.ops[i].flops().value_or(0);
-    work[seen[i].input].second += run.ops[i].runs();
+bool is_mostly_half(const TypeWork& work) {
+  double more_flops = 0, more_runs = 0;
+  for (const DataType type : kEnumValues<DataType>) {
+    const double sign = element_bytes(type) < 4 ? 1 : element_bytes(type) == 4 ? -1 : 0;
+    more_flops += sign * work[type].first;
+    more_runs += sign * work[type].second;
   }
-  return static_cast<DataType>(std::ranges::max_element(work) - work.begin());
+  return more_flops > 0 || more_runs > 0;
 }
 
 double fp64_share_of(const Run& run, std::span<const Observation> seen, std::span<const Hardware> hardware) {
@@ -60,7 +55,7 @@ double fp64_share_of(const Run& run, std::span<const Observation> seen, std::spa
   double all = 0;
   for (std::size_t i = 0; i < seen.size(); ++i) {
     const Op& op = run.ops[i];
-    if (!seen[i].matrix_work || op.trial) continue;
+    if (!seen[i].matrix_work || !op.counts()) continue;
     const auto measured = op.estimated_time_ns();
     const auto each = timing::predict({op.shape, seen[i].input}, hardware[op.device]);
     const double time = measured ? static_cast<double>(*measured)
@@ -103,15 +98,16 @@ bool is_convolution(const Op& op, const Observation& seen) {
 
 bool is_own_kernel(const Op& op, const Observation& seen) {
   const KernelOrigin origin = seen.name.origin;
-  if (origin == KernelOrigin::triton || op.api == "triton::mm") return true;
+  if (origin == KernelOrigin::triton || op.interface() == CallInterface::triton) return true;
   return op.kind == OpKind::kernel && origin != KernelOrigin::cublas && origin != KernelOrigin::cudnn &&
          origin != KernelOrigin::cutlass;
 }
 
 Context::Context(const Run& run, std::span<const Observation> seen)
-    : mostly_half_precision(is_mostly_half(run, seen)),
-      usual_type(usual_type_of(run, seen)),
-      attention(run.ops) {
+    : attention(run.ops) {
+  const TypeWork work = work_by_type(run, seen);
+  mostly_half_precision = is_mostly_half(work);
+  usual_type = static_cast<DataType>(std::ranges::max_element(work) - work.begin());
   for (std::size_t i = 0; i < run.devices.size(); ++i) hardware.push_back(hardware_of(run, i, seen));
   fp64_share = fp64_share_of(run, seen, hardware);
   for (const Source& source : run.sources) {
@@ -123,6 +119,7 @@ Context::Context(const Run& run, std::span<const Observation> seen)
   }
   for (std::size_t i = 0; i < seen.size(); ++i) {
     const Op& op = run.ops[i];
+    if (!op.counts()) continue;
     note_sizes(*this, op);
     names_layers |= !op.by_layer.empty();
     compiled |= op.by_inductor || seen[i].name.by_inductor;

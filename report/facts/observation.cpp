@@ -80,7 +80,8 @@ bool is_slow_variant(const KernelName& name, DataType input) {
 }
 
 bool shows_matrix_work(const Kernel& kernel) {
-  if (kernel.role == KernelRole::matrix) return true;
+  // cuDNN's transposes are part of a convolution, even where nothing says of which.
+  if (kernel.role == KernelRole::matrix || kernel.parsed.work == KernelWork::layout_conversion) return true;
   if (kernel.role == KernelRole::helper) return false;
   return kernel.code ? kernel.code->multiply_loop : kernel.role == KernelRole::unknown;
 }
@@ -104,7 +105,7 @@ Observation observe(const Op& op) {
   Observation seen;
   for (const Kernel& kernel : op.kernels) {
     const KernelName& name = kernel.parsed;
-    seen.converts_layout |= op.kind == OpKind::conv && name.work == KernelWork::layout_conversion;
+    seen.converts_layout |= (op.kind == OpKind::conv || !in_call) && name.work == KernelWork::layout_conversion;
     seen.unfolds_input |=
         in_call && name.work == KernelWork::unfolding && name.origin == KernelOrigin::pytorch;
   }

@@ -1,4 +1,4 @@
-// What has changed since an accepted run. Only counts and FLOPs are compared, never times.
+// What has changed since an accepted run. Only counts and FLOPs are compared.
 #pragma once
 
 #include <optional>
@@ -11,28 +11,31 @@
 namespace tcwatch::policy {
 
 struct BaselineChange {
-  enum Kind : std::uint8_t { absent, worse_verdict, compared } kind = absent;
+  // `other_cause`: the baseline ran the same work no better, and does not show this cause in it.
+  enum Kind : std::uint8_t { absent, worse_verdict, compared, other_cause } kind = absent;
   double growth = 1;  // the part of the finding's work that the baseline does not account for
 };
 
 class Baseline {
  public:
-  // Both must outlive it.
+  // Both must outlive it, and have been judged by the same rules.
   Baseline(const Workload& before, const Workload& now);
 
   // `counted` are the finding's operations that are not suppressed.
   BaselineChange change(const Finding& finding, const Ops& counted) const;
-
-  // The operation was there already, with this verdict or a worse one.
-  bool accepts(const Op& op) const;
+  // The baseline ran it no better, or recorded too little to tell.
+  bool accepts(const Op& op) const { return !as_bad_as(op).empty() || has_other_form(op); }
 
  private:
-  Ops counterparts(const Finding& finding, const Ops& counted) const;
+  Ops twins_of(const Op& op) const;
+  Ops as_bad_as(const Op& op) const;
+  bool has_other_form(const Op& op) const;
+  std::optional<double> step_ratio() const;
 
   const Workload* before_;
   const Workload* now_;
-  std::unordered_map<std::string_view, const Finding*> findings_;
-  // How many times longer this run is than the baseline. Empty where they share too few operations to tell.
+  std::unordered_map<std::string, Ops> by_identity_;
+  std::unordered_set<std::string> former_ids_;
   std::optional<double> step_ratio_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -10,11 +11,14 @@
 #include "report/gate/coverage.hpp"
 #include "report/model/call_sites.hpp"
 #include "report/model/describe.hpp"
+#include "report/gate/slowdown.hpp"
+#include "report/diff/comparison.hpp"
 
 namespace tcwatch::policy {
 namespace {
 
 constexpr std::size_t kMostSites = 10;
+constexpr double kNotableSlowdown = 0.02;
 
 // A finding with the suppressions and the baseline applied.
 struct Case {
@@ -23,7 +27,6 @@ struct Case {
   Ops counted;  // not suppressed
   const Suppression* suppression = nullptr;
   BaselineChange change;
-  bool newly_found = false;  // the baseline had the same work, and its release could not tell
 };
 
 // A miss is charged to its main cause: the others would only matter once that one was fixed.
@@ -52,10 +55,9 @@ std::set<std::string> gpu_names(const Report& report) {
 
 class Checker {
  public:
-  Checker(const Report& report, const Policy& policy, const Report* baseline, const Report* rejudged)
+  Checker(const Report& report, const Policy& policy, const Report* baseline)
       : policy_(policy), work_(report), used_(policy.suppressions.size()) {
     if (baseline != nullptr) baseline_.emplace(before_.emplace(*baseline), work_);
-    if (rejudged != nullptr) rejudged_.emplace(rejudged_work_.emplace(*rejudged), work_);
   }
 
   CheckResult run() {
@@ -63,6 +65,7 @@ class Checker {
     cases.reserve(work_.report().findings.size());
     for (const Finding& finding : work_.report().findings) cases.push_back(weigh(finding));
     total_budgets();
+    if (before_) weigh_slowdown();
     for (const Case& each : cases) result_.findings.push_back(decide(each));
     std::ranges::stable_sort(result_.findings, {}, &CheckedFinding::status);
 
@@ -71,7 +74,6 @@ class Checker {
     result_.warnings = std::move(coverage.gaps);
     warn_of_unused_suppressions();
     if (before_) warn_of_baseline();
-    note_what_is_newly_found(cases);
     conclude();
     return std::move(result_);
   }
@@ -91,20 +93,15 @@ class Checker {
     Case result{&finding, work_.ops_of(finding)};
     if (result.all.empty())
       result.suppression =
-          suppression_for(Op{.call_sites = finding.call_sites, .layers = finding.layers}, &finding);
+          suppression_for(Op{{.call_sites = finding.call_sites, .layers = finding.layers}}, &finding);
     for (const Op* op : result.all) {
       const Suppression* suppression = suppression_for(*op, &finding);
       if (suppression == nullptr) result.counted.push_back(op);
+      if (suppression != nullptr) suppressed_.insert(op);
       if (result.suppression == nullptr) result.suppression = suppression;
       if (is_charged_to(finding, *op)) charged_.try_emplace(op, 0);
     }
     if (baseline_) result.change = baseline_->change(finding, result.counted);
-    if (rejudged_ && !is_known(result)) {
-      const BaselineChange change = rejudged_->change(finding, result.counted);
-      if (change.kind != BaselineChange::absent && change.growth < result.change.growth)
-        result.change = change;
-      result.newly_found = is_known(result);
-    }
     // An operation in several findings is charged once, by the largest growth among them.
     if (is_known(result)) return result;
     for (const Op* op : result.counted) {
@@ -122,7 +119,7 @@ class Checker {
 
   double charged_part(const Op& op) {
     if (const auto found = charged_.find(&op); found != charged_.end()) return found->second;
-    const bool accepted = (baseline_ && baseline_->accepts(op)) || (rejudged_ && rejudged_->accepts(op));
+    const bool accepted = baseline_ && baseline_->accepts(op);
     return suppression_for(op, nullptr) != nullptr || accepted ? 0 : 1;
   }
 
@@ -133,12 +130,28 @@ class Checker {
       for (const Op* op : work_.ops()) {
         if (op->verdict() == verdict) share += charged_part(*op) * work_.share(*op);
       }
-      if (limit) result_.budgets.push_back({verdict, *limit, std::min(share, 1.0)});
+      if (!limit) continue;
+      const bool exceeded = share > *limit + 1e-9;
+      result_.budgets.push_back({name_of(verdict), exceeded,
+           formatted("{:.4g}% of {} {} {}, {} the budget of {:.4g}%.", std::min(share, 1.0) * 100, work_.unit(),
+                     work_.report().predicted() ? "would be" : "is", name_of(verdict), exceeded ? "over" : "within", *limit * 100)});
     }
   }
 
+  void weigh_slowdown() {
+    Ops liable = work_.ops();
+    std::erase_if(liable, [this](const Op* op) { return suppression_for(*op, nullptr) != nullptr || suppressed_.contains(op); });
+    const auto [ratio, changes, sites] = slowdown_of(*before_, work_, liable);
+    const double limit = policy_.max_slowdown.value_or(kDefaultMaxSlowdown);
+    if (ratio < 1 + std::min(limit, kNotableSlowdown) + 1e-9) return;
+    const bool exceeded = ratio > 1 + limit;
+    result_.budgets.push_back({"slowdown", exceeded,
+         formatted("The baseline's problems are predicted to take {:.2f}x as long, {} the limit of {:.4g}% more (--max-slowdown).{}",
+                   ratio, exceeded ? "over" : "within", limit * 100, changes), sites});
+  }
+
   const BudgetUse* budget_for(Verdict verdict) const {
-    const auto found = std::ranges::find(result_.budgets, verdict, &BudgetUse::verdict);
+    const auto found = std::ranges::find(result_.budgets, name_of(verdict), &BudgetUse::name);
     return found == result_.budgets.end() ? nullptr : &*found;
   }
 
@@ -153,11 +166,11 @@ class Checker {
       const BudgetUse* budget = work_.weighs(*op) ? budget_for(op->verdict()) : nullptr;
       budgeted |= budget != nullptr;
       if (budget == nullptr) unbudgeted.push_back(op);
-      if (budget != nullptr && budget->exceeded()) return Status::fails;
+      if (budget != nullptr && budget->exceeded) return Status::fails;
     }
     const auto unweighed = [this](const Op* op) { return !work_.weighs(*op); };
     const bool matters = (!budgeted && c.suppression == nullptr) ||
-                         work_.share(unbudgeted) >= actionable_share(work_.report().summary.basis) ||
+                         work_.share(unbudgeted) >= actionable_share(work_.report().ledger) ||
                          (!unbudgeted.empty() && std::ranges::all_of(c.all, unweighed));
     if (c.finding->actionable && matters) return Status::fails;
     return budgeted ? Status::within_budget : Status::minor;
@@ -184,7 +197,7 @@ class Checker {
       checked.status = Status::advice;
     } else if (is_known(c)) {
       checked.status = Status::known;
-      if (c.newly_found) checked.why = "the release that wrote it could not find this";
+      if (c.change.kind == BaselineChange::other_cause) checked.why = "it ran this work no better, but does not show this cause";
     } else if (is_secondary(c)) {
       checked.status = Status::secondary;
     } else {
@@ -239,25 +252,11 @@ class Checker {
           formatted("The baseline is from another GPU ({}), where other causes may apply.",
                     join({names.begin(), names.end()}, ", ")));
     }
-    std::set<std::string_view> current;
-    for (const Finding& finding : work_.report().findings) current.insert(finding.id);
-    const auto gone =
-        static_cast<std::uint64_t>(std::ranges::count_if(old.findings, [&](const Finding& finding) {
-          return finding.actionable && !current.contains(finding.id);
-        }));
+    const std::size_t gone = diff::findings_only_in(old, work_.report()).size();
     if (gone > 0 && result_.blockers.empty()) {
       result_.warnings.push_back(
           formatted("This run no longer has {} of the baseline. Renew the baseline, or a relapse would pass.",
                     counted(gone, "finding")));
-    }
-  }
-
-  void note_what_is_newly_found(const std::vector<Case>& cases) {
-    for (const Case& c : cases) {
-      if (!c.newly_found || !c.finding->actionable) continue;
-      result_.warnings.push_back(
-          formatted("The baseline has the work behind {} too, but its release could not find that. {}",
-                    c.finding->id, c.finding->fix));
     }
   }
 
@@ -270,8 +269,8 @@ class Checker {
           " to fix");
     }
     for (const BudgetUse& budget : result_.budgets) {
-      if (budget.exceeded())
-        parts.push_back(formatted("the budget for {} work is exceeded", name_of(budget.verdict)));
+      if (!budget.exceeded) continue;
+      parts.push_back(budget.name == "slowdown" ? "the job is slower than the baseline" : formatted("the budget for {} work is exceeded", budget.name));
     }
     return join(parts, "; ");
   }
@@ -298,18 +297,16 @@ class Checker {
   Workload work_;
   std::optional<Workload> before_;
   std::optional<Baseline> baseline_;
-  std::optional<Workload> rejudged_work_;
-  std::optional<Baseline> rejudged_;
   std::vector<bool> used_;                         // by suppression
   std::unordered_map<const Op*, double> charged_;  // the part of each operation that counts against a budget
+  std::unordered_set<const Op*> suppressed_;  // in some finding
   CheckResult result_;
 };
 
 }  // namespace
 
-CheckResult check(const Report& report, const Policy& policy, const Report* baseline,
-                  const Report* rejudged) {
-  return Checker(report, policy, baseline, rejudged).run();
+CheckResult check(const Report& report, const Policy& policy, const Report* baseline) {
+  return Checker(report, policy, baseline).run();
 }
 
 }  // namespace tcwatch::policy

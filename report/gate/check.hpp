@@ -23,10 +23,10 @@ struct CheckedFinding {
 };
 
 struct BudgetUse {
-  Verdict verdict;
-  double limit;
-  double share;  // without what is suppressed or in the baseline
-  bool exceeded() const { return share > limit + 1e-9; }
+  std::string_view name;  // a verdict, or "slowdown"
+  bool exceeded;
+  std::string text;
+  std::vector<CallSite> sites;
 };
 
 // Refers to the report's findings.
@@ -43,8 +43,6 @@ struct CheckResult {
 };
 
 // A fault that was seen fails the check even if the run is otherwise inconclusive. `baseline` may be null.
-// `rejudged` is an earlier release's baseline by today's rules: what only it accounts for is a note.
-CheckResult check(const Report& report, const Policy& policy, const Report* baseline,
-                  const Report* rejudged = nullptr);
+CheckResult check(const Report& report, const Policy& policy, const Report* baseline);
 
 }  // namespace tcwatch::policy

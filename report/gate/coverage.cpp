@@ -9,7 +9,7 @@
 namespace tcwatch::policy {
 namespace {
 
-// Autotuning makes some calls fail, but not most.
+// A search for an algorithm makes some calls fail, but not most.
 constexpr double kMostFailed = 0.5;
 constexpr std::size_t kMostWarnings = 5;
 
@@ -28,12 +28,12 @@ std::string nothing_observed(const Report& report) {
 }
 
 void check_failures(const Report& report, Coverage& coverage) {
-  const Summary& summary = report.summary;
-  if (summary.failed_calls == 0) return;
-  const bool most = fraction(summary.failed_calls, summary.calls) > kMostFailed;
+  const Tally& all = report.ledger.tally;
+  if (all.failed_calls == 0) return;
+  const bool most = fraction(all.failed_calls, all.calls) > kMostFailed;
   (most ? coverage.blockers : coverage.gaps)
-      .push_back(formatted("{} of {} failed, and a failed call proves nothing.", summary.failed_calls,
-                           counted(summary.calls, "matrix call")));
+      .push_back(formatted("{} of {} failed, and a failed call proves nothing.", all.failed_calls,
+                           counted(all.calls, "matrix call")));
 }
 
 // Dropped records are counted and have a budget. Any other incomplete recording lost an unknown amount.
@@ -42,7 +42,7 @@ void check_endings(const Report& report, const Policy& policy, Coverage& coverag
   const auto failed =
       std::ranges::find_if(report.sources, [](const Source& s) { return s.exit && s.exit->failed(); });
   if (failed == report.sources.end() && std::ranges::none_of(report.sources, cut_short) &&
-      std::ranges::none_of(report.warnings, tells_of_missing_work)) {
+      report.worst_warning() == Warning::Effect::none) {
     return;
   }
   const std::string text = failed == report.sources.end()
@@ -66,17 +66,17 @@ void pass_on_warnings(const Report& report, Coverage& coverage) {
 }
 
 void check_losses(const Report& report, const Policy& policy, Coverage& coverage) {
-  const Summary& summary = report.summary;
+  const Tally& all = report.ledger.tally;
   std::uint64_t dropped = 0;
   for (const Source& source : report.sources)
     dropped += std::max(source.dropped_records, source.untimed_in_windows);
   // A dropped record's launch may still have been counted, without its time.
   const std::uint64_t untimed =
-      summary.basis == Basis::time && !report.sampled() ? summary.untimed_launches : 0;
+      report.ledger.measured() && !report.sampled() ? all.untimed_launches() : 0;
   const std::uint64_t lost = std::max(dropped, untimed);
   if (lost == 0) return;
-  const std::uint64_t launches = summary.kernel_launches.value_or(0);
-  const std::uint64_t outside_windows = report.sampled() ? summary.untimed_launches : 0;
+  const std::uint64_t launches = all.launches;
+  const std::uint64_t outside_windows = report.sampled() ? all.untimed_launches() : 0;
   const double share = fraction(lost, launches - std::min(launches, outside_windows) + lost - untimed);
   const double limit = policy.max_lost.value_or(kDefaultMaxLost);
   (share > limit ? coverage.blockers : coverage.gaps)
@@ -109,7 +109,7 @@ Coverage coverage_of(const Workload& work, const Policy& policy) {
   const Report& report = work.report();
   Coverage coverage;
   pass_on_warnings(report, coverage);
-  if (std::ranges::none_of(report.ops, [](const Op& op) { return op.calls + op.launches() > 0; })) {
+  if (std::ranges::none_of(report.ops, [](const Op& op) { return op.counts() && op.calls + op.launches() > 0; })) {
     coverage.blockers.push_back(nothing_observed(report));
     return coverage;
   }
@@ -119,7 +119,7 @@ Coverage coverage_of(const Workload& work, const Policy& policy) {
   check_losses(report, policy, coverage);
   check_unknown(work, policy, coverage);
   if (work.ops().empty() && coverage.blockers.empty()) {
-    const bool ran = std::ranges::any_of(report.ops, [](const Op& op) { return op.runs() > 0; });
+    const bool ran = std::ranges::any_of(report.ops, [](const Op& op) { return op.counts() && op.runs() > 0; });
     (ran ? coverage.gaps : coverage.blockers).emplace_back("No matrix work was seen to run.");
   }
   if (report.summary.diagnosis == Diagnosis::inconclusive && coverage.blockers.empty() &&

@@ -28,8 +28,7 @@ Ops Workload::ops_of(const Finding& finding) const {
 }
 
 double Workload::weight(const Op& op) const {
-  if (op.trial) return 0;
-  return counts_calls_ ? static_cast<double>(op.runs()) : cost_of(op, report_->summary.basis);
+  return counts_calls_ ? static_cast<double>(op.runs()) : op.cost.weight;
 }
 
 double Workload::share(const Op& op) const {
@@ -43,8 +42,7 @@ double Workload::share(const Ops& ops) const {
 }
 
 std::string_view Workload::unit() const {
-  if (counts_calls_) return "matrix calls";
-  return report_->summary.basis == Basis::time ? "matrix time" : "matrix FLOPs";
+  return counts_calls_ ? "matrix calls" : report_->ledger.unit();
 }
 
 double total_runs(const Ops& ops) {

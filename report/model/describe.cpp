@@ -105,23 +105,22 @@ std::string launches_text(const Summary& summary) {
 }
 
 std::string sampling_note(const Report& report) {
-  const Summary& summary = report.summary;
-  const auto launches = static_cast<double>(summary.kernel_launches.value_or(0));
-  if (!report.sampled() || !summary.kernel_time_ns || summary.untimed_launches == 0 || launches == 0)
-    return "";
-  const std::uint64_t lost = report.lost_launches();
-  return formatted(
-      "Times {}are estimated from a sample: {} of the launches were timed{}.",
-      summary.estimated_launches > 0 ? "and launch counts " : "",
-      percent_text(1 - static_cast<double>(summary.untimed_launches) / launches),
-      lost == 0 ? "" : formatted(", and none of the operations behind {}", counted(lost, "launch")));
+  const Ledger& ledger = report.ledger;
+  const Tally& all = ledger.tally;
+  if (!report.sampled() || !all.time_ns || all.untimed_launches() == 0) return "";
+  std::string note = formatted("Times {}are estimated from a sample: {} of the launches were timed.",
+                               all.estimated_launches > 0 ? "and launch counts " : "",
+                               percent_text(static_cast<double>(all.timed_launches) / static_cast<double>(all.launches)));
+  if (const double predicted = ledger.ns_by_provenance[Provenance::predicted]; predicted > 0)
+    note += formatted(" {} of the time is predicted, for work that was never timed.", percent_text(predicted / ledger.gpu_ns()));
+  if (ledger.uncosted_launches > 0) note += formatted(" No time is known for {}.", counted(ledger.uncosted_launches, "launch"));
+  return note;
 }
 
-std::string trials_note(const Summary& summary) {
-  const auto trials = static_cast<double>(summary.estimated_kernel_time_ns() - summary.job_time_ns());
-  if (trials <= 0) return "";
-  return formatted("Autotuning trials took {} of the GPU time, and count in no share or speed-up.",
-                   duration_text(trials));
+std::vector<std::string> notes_on(const Report& report) {
+  std::vector notes{sampling_note(report), report.ledger.aside_note(), headroom_note(report)};
+  std::erase(notes, "");
+  return notes;
 }
 
 std::string describe(const CallSite& site) {
@@ -141,16 +140,12 @@ std::string describe(const Device& device) {
 }
 
 std::string gain_text(const Report& report, const Finding& finding) {
-  const Summary& summary = report.summary;
-  const bool measured = summary.basis == Basis::time;
-  const double whole = !measured ? summary.predicted_time_ns.value_or(Range{}).typical
-                                 : static_cast<double>(summary.job_time_ns());
+  const Ledger& ledger = report.ledger;
   const Range& saving = *finding.estimated_saving_ns;
-  const std::string share = saving.typical > 0 && saving.typical <= whole
-                                ? formatted("{} of {}, ", percent_text(saving.typical / whole),
-                                            whole_text(measured ? Whole::gpu_time : Whole::matrix_time))
+  const std::string share = saving.typical > 0 && saving.typical <= ledger.whole_ns()
+                                ? formatted("{} of {}, ", percent_text(saving.typical / ledger.whole_ns()), ledger.whole_text())
                                 : "";
-  return formatted("{}{}, {}", share, time_text(saving), measured ? "estimated" : "predicted");
+  return formatted("{}{}, {}", share, time_text(saving), ledger.measured() ? "estimated" : "predicted");
 }
 
 std::string pasteable(const Snippet& snippet) {
@@ -185,18 +180,15 @@ std::string time_text(const Range& time) {
                    time.low > 0 ? duration_text(time.low) : "0", duration_text(time.high));
 }
 
-std::string_view whole_text(Whole whole) {
-  return whole == Whole::gpu_time ? "GPU time" : "matrix time";
-}
-
-std::string headroom_note(const Summary& summary) {
+std::string headroom_note(const Report& report) {
+  const Summary& summary = report.summary;
   if (summary.headroom.empty() || !summary.speedup || summary.diagnosis != Diagnosis::healthy) return "";
   std::vector<std::string> parts;
   parts.reserve(summary.headroom.size());
   for (const auto& [dtype, speedup] : summary.headroom) {
     parts.push_back(formatted("about {} in {}", speedup_text(speedup), name_of(dtype)));
   }
-  return formatted("If accuracy allows, {} is predicted to fall by {}.", whole_text(summary.speedup->of),
+  return formatted("If accuracy allows, {} is predicted to fall by {}.", report.ledger.whole_text(),
                    join(parts, ", or "));
 }
 

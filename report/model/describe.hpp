@@ -23,13 +23,12 @@ std::string describe(const Op& op, Framework framework, std::string_view kernel_
 // Says how much of a sampled run was timed. Empty if all of it was, or none.
 std::string sampling_note(const Report& report);
 
+
+// That, what counts in no share, and the headroom.
+std::vector<std::string> notes_on(const Report& report);
 std::string launches_text(const Summary& summary);  // "about 2,000 kernel launches"
-
-// Says how much time autotuners took. Empty if none.
-std::string trials_note(const Summary& summary);
-
 // What a narrower type would add, in one sentence. Empty if nothing.
-std::string headroom_note(const Summary& summary);
+std::string headroom_note(const Report& report);
 
 // "about 2.3 ms (1.2 ms to 3.4 ms), predicted", for a finding that has a saving.
 std::string gain_text(const Report& report, const Finding& finding);
@@ -40,7 +39,6 @@ std::string pasteable(const Snippet& snippet);
 std::string layers_text(const std::vector<std::string>& layers, std::size_t most);  // "a, b (+3 more)"
 std::string speedup_text(const Range& speedup);                                     // "1.6x (1.4 to 1.9)"
 std::string time_text(const Range& time);  // "about 2.3 ms (1.2 ms to 3.4 ms)"
-std::string_view whole_text(Whole whole);  // "GPU time"
 
 std::string describe(const CallSite& site);  // "model.py:88 in forward"
 std::string describe(const Device& device);  // its name, or as much as is known

@@ -12,6 +12,7 @@
 #include "gpus/catalogue.hpp"
 #include "report/model/op_fields.hpp"
 #include "report/model/report.hpp"
+#include <numeric>
 
 namespace tcwatch {
 
@@ -131,7 +132,7 @@ void fields(auto& v, Is<Summary> auto& s) {
   };
   by_verdict("time_ns", s.time_ns);
   v.derived("estimated_kernel_time_ns",
-            s.kernel_time_ns ? std::optional(s.estimated_kernel_time_ns()) : std::nullopt);
+            s.kernel_time_ns ? std::optional(std::reduce(s.estimated_time_ns.begin(), s.estimated_time_ns.end())) : std::nullopt);
   by_verdict("estimated_time_ns", s.estimated_time_ns);
   v.object("flops", [&](auto& flops) {
     for (const Verdict verdict : kEnumValues<Verdict>) flops(name_of(verdict), s.flops[verdict]);
@@ -145,7 +146,7 @@ void fields(auto& v, Is<Signal> auto& s) {
   v("value", s.value);
   v.text("unit", s.unit);
   v.text("source", s.source);
-  v.text("scope", s.scope);
+  v("scope", s.scope);
   v("window_ns", s.window_ns);
   v("basis", s.basis);
   v.text("definition", s.definition);

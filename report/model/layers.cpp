@@ -55,7 +55,7 @@ void join_region(RegionShare& into, const RegionShare& other) {
   into.by_layer = blended(into.by_layer, weight_of(into.calls, into.launches), other.by_layer,
                           weight_of(other.calls, other.launches));
   add_new(into.call_sites, other.call_sites, kMostRegionSites);
-  add_counts(into, other);
+  into += other;
 }
 
 }  // namespace
@@ -106,12 +106,6 @@ std::vector<std::string> layer_names(const std::vector<LayerShare>& layers) {
 void set_layers(Op& op, std::vector<LayerShare> layers) {
   op.layers = layer_names(layers);
   op.by_layer = std::move(layers);
-}
-
-void add_counts(RegionShare& into, const RegionShare& other) {
-  for (const auto count : kRegionCounts) into.*count += other.*count;
-  accumulate(into.gpu_time_ns, other.gpu_time_ns);
-  accumulate(into.estimated_time_ns, other.estimated_time_ns);
 }
 
 void join_layers_and_regions(Op& into, const Op& other) {

@@ -34,18 +34,6 @@ std::vector<std::string> layer_names(const std::vector<LayerShare>& layers);
 // Sets both `by_layer` and `layers`.
 void set_layers(Op& op, std::vector<LayerShare> layers);
 
-inline constexpr std::array kRegionCounts{&RegionShare::calls,
-                                          &RegionShare::failed_calls,
-                                          &RegionShare::captured_calls,
-                                          &RegionShare::replayed_calls,
-                                          &RegionShare::unwatched_calls,
-                                          &RegionShare::launches,
-                                          &RegionShare::estimated_launches,
-                                          &RegionShare::timed_launches};
-
-// Adds its counts and its times.
-void add_counts(RegionShare& into, const RegionShare& other);
-
 // For two operations that become one, before their counts are added: packages, layers and regions.
 void join_layers_and_regions(Op& into, const Op& other);
 

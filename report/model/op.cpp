@@ -1,4 +1,5 @@
 #include "report/model/op.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -55,13 +56,6 @@ Work count_work(const RnnShape& s) {
           product(steps, s.directions, s.hidden_size)};
 }
 
-// Capped, so that no sum over a damaged recording's operations overflows.
-Nanoseconds scaled(Nanoseconds time, std::uint64_t all, std::uint64_t seen) {
-  constexpr double kLongest = 1e16;
-  if (seen == 0 || seen >= all) return time;
-  return std::max<Nanoseconds>(time, std::llround(std::min(product(time, all) / product(seen), kLongest)));
-}
-
 std::uint64_t watched_runs(const Op& op) {
   return op.runs() - std::min(op.runs(), op.unwatched_calls);
 }
@@ -106,9 +100,20 @@ double element_bytes(DataType type) {
   return 0;
 }
 
-std::optional<Nanoseconds> Kernel::estimated_time_ns() const {
-  if (!time_ns) return std::nullopt;
-  return scaled(*time_ns + inferred_time_ns, launches, timed_launches + inferred_launches);
+CallInterface Op::interface() const {
+  using enum CallInterface;
+  if (api.starts_with("cudnn")) return api.starts_with("cudnnConvolution") ? cudnn_convolution : cudnn;
+  if (api.starts_with("cublasLt")) return cublas_lt;
+  if (api.starts_with("cublas")) return contains(api, "Ex") ? cublas_ex : cublas;
+  return api.starts_with("triton::") ? triton : framework;
+}
+
+Tally Op::tally() const {
+  Tally total{Calls(*this)};
+  for (const Kernel& kernel : kernels) total += kernel;
+  total.time_ns = gpu_time_ns();
+  total.set_estimate(estimated_time_ns());
+  return total;
 }
 
 std::uint64_t Op::launches() const {
@@ -151,7 +156,7 @@ std::optional<double> Op::flops_per_call() const {
 }
 
 std::optional<double> Op::flops() const {
-  if (trial) return std::nullopt;
+  if (!counts()) return std::nullopt;
   const auto each = flops_per_call();
   if (!each) return std::nullopt;
   return product(*each, runs());
@@ -174,11 +179,6 @@ std::optional<double> Op::flops_per_second() const {
 
 bool Op::has(Cause cause) const {
   return judgement && std::ranges::find(judgement->causes, cause) != judgement->causes.end();
-}
-
-bool Op::is_collective() const {
-  return verdict() == Verdict::non_matrix && !kernels.empty() &&
-         kernels.front().parsed.work == KernelWork::collective;
 }
 
 const Kernel* Op::main_kernel() const {

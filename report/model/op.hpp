@@ -1,4 +1,4 @@
-// One distinct operation. Readers fill in the facts, and the judge the rest.
+// One distinct operation.
 // An empty string or optional, and a size of 0, mean "not known".
 #pragma once
 
@@ -14,10 +14,10 @@
 #include "report/model/vocabulary.hpp"
 #include "report/names/kernel_name.hpp"
 #include "sass/kernel_code.hpp"
+#include "report/model/tally.hpp"
 
 namespace tcwatch {
 
-using Nanoseconds = std::int64_t;
 using Shape = std::variant<std::monostate, GemmShape, ConvShape, AttentionShape, RnnShape>;
 
 TCWATCH_ENUM(Phase, unknown, forward, backward)
@@ -39,15 +39,8 @@ struct CallSite {
   bool operator==(const CallSite&) const = default;
 };
 
-struct Kernel {
+struct Kernel : Tally {
   std::string name;  // as recorded, mangled or not
-  std::uint64_t launches = 0;
-  std::uint64_t estimated_launches = 0;  // those that were not counted, but inferred from the calls
-  std::uint64_t timed_launches = 0;      // those that `time_ns` covers
-  std::optional<Nanoseconds> time_ns;
-  // Untimed launches of a sampled run, and their time going by timed ones of the same size and period.
-  std::uint64_t inferred_launches = 0;
-  Nanoseconds inferred_time_ns = 0;
   std::optional<sass::KernelCode> code;
   std::optional<LaunchConfig> launch;  // of one launch
   std::optional<double> tensor_pipe;   // measured share of cycles in which the tensor pipe was active
@@ -57,17 +50,12 @@ struct Kernel {
   KernelRole role = KernelRole::unknown;
   std::optional<bool> tensor_core;
   Evidence evidence = Evidence::none;
-
-  std::optional<Nanoseconds> estimated_time_ns() const;  // the measured mean times all launches
 };
 
 // One source's part of a merged operation.
-struct SourceShare {
+struct SourceShare : Tally {
   std::size_t source = 0;
   std::size_t device = 0;
-  std::uint64_t calls = 0;
-  std::optional<Nanoseconds> gpu_time_ns;
-  std::optional<Nanoseconds> estimated_time_ns;
 };
 
 // Layers that share a shape share an operation. This is one's part of it, going by a sample of the calls.
@@ -78,12 +66,8 @@ struct LayerShare {
 };
 
 // The part of an operation that ran in one region, or in a region inside that.
-struct RegionShare {
+struct RegionShare : Tally {
   std::string region;
-  std::uint64_t calls = 0, failed_calls = 0, captured_calls = 0, replayed_calls = 0, unwatched_calls = 0;
-  std::uint64_t launches = 0, estimated_launches = 0, timed_launches = 0;
-  std::optional<Nanoseconds> gpu_time_ns;
-  std::optional<Nanoseconds> estimated_time_ns;  // of `launches`
   std::vector<LayerShare> by_layer;
   std::vector<CallSite> call_sites;
 };
@@ -103,17 +87,14 @@ struct Judgement {
   std::string note;           // why it is unknown, or which evidence conflicts
 };
 
-struct Op {
+// Through what a call was made. Advice and defaults differ between them.
+TCWATCH_ENUM(CallInterface, framework, triton, cublas, cublas_ex, cublas_lt, cudnn, cudnn_convolution)
+
+// What a reader fills in. Kind `kernel` has no calls: it is one kernel name, launched outside any known call.
+struct Recorded : Calls {
   OpKind kind = OpKind::kernel;
   std::string api;         // "cublasGemmEx"; in a trace, the operator: "aten::addmm"
   std::size_t device = 0;  // index into Run::devices; after a merge, the first that ran it
-  // Failed calls included. Kind `kernel` has none: it is one kernel name, launched outside any known call.
-  std::uint64_t calls = 0;
-  std::uint64_t failed_calls = 0;
-  // A call captured into a CUDA graph runs nothing, and a replay runs it without a call.
-  std::uint64_t captured_calls = 0;
-  std::uint64_t replayed_calls = 0;
-  std::uint64_t unwatched_calls = 0;  // made while launches were not being seen
   std::string failure;                // the status of a failed call
 
   Shape shape;
@@ -146,42 +127,57 @@ struct Op {
   std::vector<LayerShare> by_layer;
   std::vector<RegionShare> by_region;
   std::optional<Nanoseconds> overlapped_ns;  // the part of its time in which another kernel ran too
-  std::vector<std::string> former_ids;       // those that an earlier release gave the same work
+  std::vector<std::string> former_ids;       // those that the same work has without operators' sizes
+  std::vector<SourceShare> by_source;
+  std::optional<Nanoseconds> stated_time_ns;  // a report's own total, where its kernels do not add up to it
+};
 
-  // Set by the judge and the merge. An operation read back from a report keeps them.
+TCWATCH_ENUM(Category, matrix, copies, other, collective, trial)
+// Where a time comes from. An estimate scales measured launches up to all of them.
+TCWATCH_ENUM(Provenance, none, predicted, estimated, measured)
+
+// An operation's entry in the ledger.
+struct Cost {
+  Category category{};
+  Provenance provenance{};
+  double ns = 0;
+  double weight = 0;  // in shares: its time or its FLOPs, by the ledger's basis
+};
+
+// What the analysis adds. An operation read back from a report keeps it.
+struct Concluded {
   std::string id;
   std::optional<Judgement> judgement;
-  std::vector<SourceShare> by_source;
-  std::optional<Range> predicted_time_ns;     // of all its runs, on the route that it took
-  std::optional<Nanoseconds> stated_time_ns;  // a report's own total, where its kernels do not add up to it
+  std::optional<Range> predicted_time_ns;  // of all its runs, on the route that it took
+  Cost cost;
+};
 
+struct Op : Recorded, Concluded {
+  CallInterface interface() const;
+  bool is_cudnn() const { return interface() >= CallInterface::cudnn; }
+  // The job's own work. Nothing else bears on a finding, a share or a gain.
+  bool counts() const { return !trial; }
+  Tally tally() const;
   std::uint64_t launches() const;
   std::uint64_t runs() const;  // how often its work was done
   std::optional<Nanoseconds> kernel_time_ns() const;
   std::optional<Nanoseconds> gpu_time_ns() const;  // of all its kernels, helpers included
-  // Of all its runs, where only some were timed. Rankings and shares use this.
+  // Of all its runs, where only some were timed. 
   std::optional<Nanoseconds> estimated_time_ns() const;
   std::optional<double> time_per_run_ns() const;  // of those that were timed
   std::optional<double> flops_per_call() const;
-  std::optional<double> flops() const;           // of all its runs; a trial has none that count
+  std::optional<double> flops() const;           // of all its runs, if they count
   std::optional<double> bytes_per_call() const;  // the least that must cross the memory bus
   std::optional<double> flops_per_second() const;
   Verdict verdict() const { return judgement ? judgement->verdict : Verdict::unknown; }
   bool has(Cause cause) const;
   // The job's own work that ran, and multiplied matrices or may have.
-  bool is_matrix_work() const { return verdict() != Verdict::non_matrix && !trial && runs() > 0; }
+  bool is_matrix_work() const { return verdict() != Verdict::non_matrix && counts() && runs() > 0; }
   bool on_tensor_cores() const { return verdict() == Verdict::tensor_core || verdict() == Verdict::degraded; }
-  bool is_collective() const;         // a kernel that moves data between GPUs
   const Kernel* main_kernel() const;  // the matrix kernel that took longest. Null if no kernel was seen
 };
 
 void parse_kernel_names(std::vector<Op>& ops);
-
-// Adds a figure that may not have been measured.
-template <class Number>
-void accumulate(std::optional<Number>& total, const std::optional<Number>& part) {
-  if (part) total = total.value_or(0) + *part;
-}
 
 double element_bytes(DataType type);       // 0.5 for FP4, 0 if unknown
 int flops_of_multiply_add(DataType type);  // 2, or 8 for complex numbers

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/model/op.hpp"
+#include <cmath>
 
 namespace tcwatch {
 
@@ -142,11 +143,17 @@ void fields(auto& v, Is<LayerShare> auto& s) {
   v("share", s.share);
 }
 
+// After the counts, on which the estimate rests.
+void time_fields(auto& v, auto& tally) {
+  v("gpu_time_ns", tally.time_ns);
+  auto estimate = tally.estimated_time_ns();
+  v("estimated_gpu_time_ns", estimate);
+  if constexpr (requires { tally.set_estimate(estimate); }) tally.set_estimate(estimate);
+}
+
 void fields(auto& v, Is<RegionShare> auto& s) {
   v.text("region", s.region);
   v("calls", s.calls);
-  v("gpu_time_ns", s.gpu_time_ns);
-  v("estimated_gpu_time_ns", s.estimated_time_ns);
   v("failed_calls", s.failed_calls);
   v("captured_calls", s.captured_calls);
   v("replayed_calls", s.replayed_calls);
@@ -154,6 +161,7 @@ void fields(auto& v, Is<RegionShare> auto& s) {
   v("launches", s.launches);
   v("estimated_launches", s.estimated_launches);
   v("timed_launches", s.timed_launches);
+  time_fields(v, s);
   v("by_layer", s.by_layer);
   v("call_sites", s.call_sites);
 }
@@ -162,8 +170,7 @@ void fields(auto& v, Is<SourceShare> auto& s) {
   v("source", s.source);
   v("device", s.device);
   v("calls", s.calls);
-  v("gpu_time_ns", s.gpu_time_ns);
-  v("estimated_gpu_time_ns", s.estimated_time_ns);
+  time_fields(v, s);
 }
 
 void fields(auto& v, Is<Range> auto& r) {
@@ -175,7 +182,7 @@ void fields(auto& v, Is<Range> auto& r) {
 // A range of whole nanoseconds.
 struct TimeRange {
   Nanoseconds low = 0;
-  std::optional<Nanoseconds> typical;  // the first release wrote none
+  std::optional<Nanoseconds> typical;  // older reports lack it
   Nanoseconds high = 0;
 };
 
@@ -236,6 +243,9 @@ void fields(auto& v, Is<Op> auto& op) {
       [](std::optional<Nanoseconds> time) { return std::make_optional(time); });
   v.derived("estimated_gpu_time_ns", op.estimated_time_ns());
   time_range_field(v, "predicted_time_ns", op.predicted_time_ns);
+  v.derived("category", op.cost.category);
+  v.derived("cost_ns", op.cost.provenance != Provenance::none ? std::optional(std::llround(op.cost.ns)) : std::nullopt);
+  v.derived("cost_is", op.cost.provenance != Provenance::none ? std::optional(op.cost.provenance) : std::nullopt);
   v.derived("launches", op.launches());
   v.derived("flops", op.flops());
   v.derived("flops_per_second", op.flops_per_second());

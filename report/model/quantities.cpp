@@ -41,7 +41,7 @@ Signal make_signal(Quantity quantity, SignalScope scope, std::string source) {
   return {.name = std::string(name_of(quantity)),
           .unit = std::string(meaning.unit),
           .source = std::move(source),
-          .scope = std::string(name_of(scope)),
+          .scope = scope,
           .definition = std::string(meaning.definition)};
 }
 

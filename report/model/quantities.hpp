@@ -11,16 +11,12 @@ namespace tcwatch {
 
 TCWATCH_ENUM(Quantity, gpu_activity, sm_activity, tensor_activity, dram_activity, power,
              theoretical_occupancy, achieved_occupancy, eligible_warps, issue_slot_use)
-TCWATCH_ENUM(SignalScope, device, mig_instance, process, kernel)
 
 // With its name, unit and definition, and no value yet.
 Signal make_signal(Quantity quantity, SignalScope scope, std::string source);
 
 inline bool is(const Signal& signal, Quantity quantity) {
   return signal.name == name_of(quantity);
-}
-inline bool is(const Signal& signal, SignalScope scope) {
-  return signal.scope == name_of(scope);
 }
 
 std::string signal_label(const Signal& signal);       // "GPU activity"

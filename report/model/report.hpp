@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "report/model/run.hpp"
+#include "report/model/ledger.hpp"
 
 namespace tcwatch {
 
@@ -30,7 +31,7 @@ struct Snippet {
 // One root cause. An operation with several causes appears in one finding for each.
 struct Finding {
   std::string id;
-  std::vector<std::string> former_ids;  // of the findings that an earlier release made in its place
+  std::vector<std::string> former_ids;  // those that it has without operators' sizes
   Cause cause{};
   Verdict verdict{};             // the worst among its operations
   std::string subject;           // the value or setting at fault, from which the id derives
@@ -54,16 +55,11 @@ struct Finding {
   std::string ranks;                 // says which ranks it concerns, where they differ
 };
 
-// What shares and rankings are measured in: GPU time where there is any, else FLOPs.
-TCWATCH_ENUM(Basis, time, flops)
-
 // The share of matrix work from which a finding of unknown gain is worth acting on. A missed FLOP takes many
 // times as long as the others, so the bar is lower in FLOPs.
-constexpr double actionable_share(Basis basis) {
-  return basis == Basis::time ? 0.02 : 0.005;
+inline double actionable_share(const Ledger& ledger) {
+  return ledger.measured() ? 0.02 : 0.005;
 }
-
-TCWATCH_ENUM(Whole, gpu_time, matrix_time)
 
 // The time now, divided by the time once every actionable finding is fixed.
 struct Speedup : Range {
@@ -76,6 +72,7 @@ struct Headroom {
   Range speedup;
 };
 
+// As the JSON has it: all that was recorded, whether it counts or not.
 struct Summary {
   Diagnosis diagnosis = Diagnosis::inconclusive;
   std::string headline;  // the diagnosis in a sentence
@@ -87,20 +84,11 @@ struct Summary {
   std::optional<Nanoseconds> kernel_time_ns;
   EnumArray<Verdict, Nanoseconds> time_ns{};  // adds up to kernel_time_ns, and means nothing without it
   EnumArray<Verdict, Nanoseconds> estimated_time_ns{};  // likewise, with the untimed launches
-  EnumArray<Verdict, Nanoseconds> trial_time_ns{};      // the part of that which autotuners took
   EnumArray<Verdict, double> flops{};
   std::optional<Nanoseconds> outside_calls_ns;
   std::optional<Range> predicted_time_ns;  // of the matrix work that has a prediction
   std::optional<Speedup> speedup;
   std::vector<Headroom> headroom;
-
-  void add_estimate(const Op& op);
-
-  // On the summary's basis, without trials. Matrix work is everything but `non_matrix`.
-  double cost(Verdict verdict) const;
-  double matrix_cost() const;
-  Nanoseconds estimated_kernel_time_ns() const;
-  Nanoseconds job_time_ns() const;  // without trials
 };
 
 // Goes up when a release learns to make findings that the one before could not.
@@ -108,6 +96,7 @@ inline constexpr int kRulesVersion = 2;
 
 struct Report : Run {
   int rules_version = 1;  // of the release that judged it
+  Ledger ledger;
   Summary summary;
   std::vector<Finding> findings;  // actionable ones first, then by the time that they save
   std::vector<TriageStep> triage;
@@ -115,12 +104,6 @@ struct Report : Run {
 
   // Every source with operations is a dry run.
   bool predicted() const;
-  // The launches whose time is missing from the estimate, or should have been measured and was not.
-  std::uint64_t lost_launches() const;
-  bool lost_work() const;  // a process did GPU work that could not be recorded or read
 };
-
-// An operation's estimated GPU time or FLOPs; 0 where that is not known.
-double cost_of(const Op& op, Basis basis);
 
 }  // namespace tcwatch

@@ -63,12 +63,14 @@ struct Device {
 };
 
 struct Warning {
+  // On the gate: part of the job was not seen, or a process's work could not be recorded or read at all.
+  enum class Effect : std::uint8_t { none, work_unseen, work_lost };
+
   std::string code;
   std::string message;
+  Effect effect() const;
   bool operator==(const Warning&) const = default;
 };
-
-bool tells_of_missing_work(const Warning& warning);
 
 // A reader gives one Run with one source for each file; merging joins them.
 struct Run {
@@ -83,6 +85,8 @@ struct Run {
   bool sampled() const;
   // Part of the job was not seen.
   bool misses_work() const;
+  Warning::Effect worst_warning() const;
+  bool lost_work() const { return worst_warning() == Warning::Effect::work_lost; }
 };
 
 }  // namespace tcwatch

@@ -5,8 +5,11 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include "base/named_enum.hpp"
 
 namespace tcwatch {
+
+TCWATCH_ENUM(SignalScope, device, mig_instance, process, kernel)
 
 // A measured or computed figure about a device or a kernel. Signals are shown side by side, never combined.
 struct Signal {
@@ -14,7 +17,7 @@ struct Signal {
   std::optional<double> value;
   std::string unit;
   std::string source;
-  std::string scope;  // "device", "mig_instance", "process" or "kernel"
+  SignalScope scope{};
   std::string basis;  // what the value is averaged over
   std::string definition;
   std::string limited_by;  // for theoretical occupancy

@@ -63,7 +63,7 @@ Twins rebuild_attention(const Op& op, const Side& before, const Side& after) {
   const bool masked = !given.mask.empty() && !fixed.causal;
   return {attention_call(form, old, type, masked, before.tf32),
           attention_call("fused", fixed, fixed_type, masked, after.tf32),
-          describe(Op{.kind = OpKind::attention, .shape = old, .dtype = {type}}, Framework::pytorch),
+          describe(Op{{.kind = OpKind::attention, .shape = old, .dtype = {type}}}, Framework::pytorch),
           op.math_attention ? "" : "Any mask or dropout is left out."};
 }
 

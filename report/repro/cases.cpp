@@ -20,7 +20,7 @@ void check_mode(const Facts& f) {
 Twins rebuild(const RouteChange& change, const Facts& f) {
   const Op& op = *change.op;
   check_mode(f);
-  const bool forbidden = has_effect(op, Effect::forbids);
+  const bool forbidden = has_cause_of_kind(op, CauseKind::precision);
   const Side before{change.before, is_single_precision(f.seen.input) && !forbidden};
   const Side after{change.after, before.tf32 || change.after.problem.units != timing::Units::cuda_cores};
   const Shape& shape = change.after.problem.shape;

@@ -70,7 +70,7 @@ Call convolution_call(const Side& side, const Operands<std::uint8_t>& alignment)
 // The fix for an odd number of positions does not say which extent to pad.
 Route with_padded_positions(const Route& before, Route after) {
   auto& s = std::get<ConvShape>(after.problem.shape);
-  if (is_at_fault(before, "positions") && !is_at_fault(after, "positions")) {
+  if (is_at_fault(before, Dimension::positions) && !is_at_fault(after, Dimension::positions)) {
     std::int64_t& longest = *std::ranges::max_element(s.input);
     longest = rules::rounded_up(longest, 8);
   }

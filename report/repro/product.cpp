@@ -70,12 +70,12 @@ Product recorded_product(const Op& op, const Route& route) {
     matrix.alignment = alignment;
   };
   // Where it was not recorded, the layout in which the number at fault matters.
-  const auto known = [&](Transpose transpose, std::string_view number) {
+  const auto known = [&](Transpose transpose, Dimension number) {
     if (transpose != Transpose::unknown) return transpose;
     return is_at_fault(route, number) ? Transpose::transpose : Transpose::none;
   };
-  place(p.right, known(s.trans_a, "k"), s.order.a, ld.a, stride.a, pointer.a);
-  place(p.left, known(s.trans_b, "n"), s.order.b, ld.b, stride.b, pointer.b);
+  place(p.right, known(s.trans_a, Dimension::k), s.order.a, ld.a, stride.a, pointer.a);
+  place(p.left, known(s.trans_b, Dimension::n), s.order.b, ld.b, stride.b, pointer.b);
   place(p.out, Transpose::none, s.order.d, ld.d != 0 ? ld.d : ld.c, out_stride,
         pointer.d != 0 ? pointer.d : pointer.c);
   // A trace has no addresses, and only its kernel shows that one was misaligned.
@@ -96,7 +96,8 @@ Product fixed_product(const Product& old, const Route& before, const Route& afte
   if (p.out.batch != old.out.batch) return p;
   const auto place = [&](Matrix& matrix, const Matrix& was, char operand, int alignment) {
     const auto is_fixed = [&](const std::string& name) {
-      return is_at_fault(before, name) && !is_at_fault(after, name);
+      const Dimension number = *parse_enum<Dimension>(name);
+      return is_at_fault(before, number) && !is_at_fault(after, number);
     };
     const bool restrided = is_fixed(formatted("ld{}", operand)) || is_fixed(formatted("stride_{}", operand));
     if (restrided || matrix.rows != was.rows || matrix.columns != was.columns || matrix.type != was.type) {

@@ -15,7 +15,7 @@ struct Side {
   bool tf32;
 };
 
-inline bool is_at_fault(const Route& route, std::string_view number) {
+inline bool is_at_fault(const Route& route, Dimension number) {
   return std::ranges::count(route.misaligned, number, &Misalignment::name) > 0;
 }
 

@@ -11,7 +11,6 @@
 #include "dryrun/device/values/signature.hpp"
 #include "report/analysis/analyse.hpp"
 #include "report/analysis/regions.hpp"
-#include "report/analysis/rejudge.hpp"
 #include "report/diff/render/formats.hpp"
 #include "report/gate/config/config_file.hpp"
 #include "report/gate/config/settings.hpp"
@@ -79,8 +78,8 @@ void read_back(const Report& report) try {
 }
 
 void write_check(const Report& report) {
-  const auto renewed = rejudged(report, report);
-  policy::check(report, {}, &report, renewed ? &*renewed : nullptr);
+  const Report renewed = judged_again(report);
+  policy::check(report, {}, &renewed);
   const auto result = policy::check(report, {}, nullptr);
   const policy::SourceTree tree(".");
   check_text(result, {});

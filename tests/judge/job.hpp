@@ -14,6 +14,9 @@ using enum DataType;
 
 // One operation's facts, changed by chained calls.
 struct Call : Op {
+  Call() = default;
+  Call(Recorded record) : Op{std::move(record)} { calls = 1; }
+
   Call& mode(std::string_view name) { return set(math_mode, MathMode::named(name)); }
   Call& compute(std::string_view name) { return set(compute_type, ComputeType::named(name)); }
   Call& tf32() { return mode("CUBLAS_TF32_TENSOR_OP_MATH"); }
@@ -34,7 +37,7 @@ struct Call : Op {
     return set(pointer_alignment, Operands<std::uint8_t>{});
   }
   Call& ran(std::string name, std::optional<double> microseconds = {}) {
-    Kernel& kernel = kernels.emplace_back(Kernel{std::move(name), std::max<std::uint64_t>(calls, 1)});
+    Kernel& kernel = kernels.emplace_back(Kernel{{.launches = std::max<std::uint64_t>(calls, 1)}, std::move(name)});
     if (!microseconds) return *this;
     kernel.timed_launches = kernel.launches;
     return set(kernel.time_ns, static_cast<Nanoseconds>(*microseconds * 1000));
@@ -55,9 +58,8 @@ inline Call gemm(DataType type, std::int64_t m, std::int64_t n, std::int64_t k,
                  std::string_view layout = "TN") {
   const bool ta = layout[0] == 'T';
   const bool tb = layout[1] == 'T';
-  return {{.kind = OpKind::gemm,
+  return Recorded{.kind = OpKind::gemm,
            .api = "cublasGemmEx",
-           .calls = 1,
            .shape = GemmShape{m,
                               n,
                               k,
@@ -69,7 +71,7 @@ inline Call gemm(DataType type, std::int64_t m, std::int64_t n, std::int64_t k,
            .dtype = {type, type, type, type},
            .pointer_alignment = {16, 16, 16, 16},
            .compute_type = ComputeType::named("CUBLAS_COMPUTE_32F"),
-           .math_mode = MathMode::named("CUBLAS_DEFAULT_MATH")}};
+           .math_mode = MathMode::named("CUBLAS_DEFAULT_MATH")};
 }
 
 inline Call big(DataType type) {
@@ -78,9 +80,8 @@ inline Call big(DataType type) {
 
 // 3x3 over 32 images of 56 x 56, through cuDNN's back end.
 inline Call conv(DataType type, std::int64_t c, std::int64_t k, std::int64_t groups = 1) {
-  return {{.kind = OpKind::conv,
+  return Recorded{.kind = OpKind::conv,
            .api = "cudnnBackendExecute",
-           .calls = 1,
            .shape = ConvShape{32,
                               c,
                               k,
@@ -93,7 +94,7 @@ inline Call conv(DataType type, std::int64_t c, std::int64_t k, std::int64_t gro
                               {1, 1},
                               {1, 1},
                               {1, 1}},
-           .dtype = {type, type, type, type}}};
+           .dtype = {type, type, type, type}};
 }
 
 inline Call lone(std::string name, std::optional<double> microseconds = 500) {

@@ -170,8 +170,8 @@ TEST_CASE("an autotuner's trials dilute no share and no speed-up") {
   CHECK(tuned.findings.at(0).actionable);
   CHECK(tuned.findings.at(0).share == 1);
   CHECK(gain_text(tuned, tuned.findings.at(0)) == gain_text(alone, alone.findings.at(0)));
-  CHECK(contains(trials_note(tuned.summary), "1.40 s"));
-  CHECK(trials_note(alone.summary).empty());
+  CHECK(contains(tuned.ledger.aside_note(), "1.40 s"));
+  CHECK(alone.ledger.aside_note().empty());
 }
 
 TEST_CASE("where fused FP32 attention is no faster, TF32 is the advice") {

@@ -12,11 +12,9 @@ namespace {
 constexpr Nanoseconds kSecond = 1'000'000'000;
 
 Op lone(std::string name, Nanoseconds time, std::optional<double> tensor_pipe = {}) {
-  return {.kernels = {{.name = std::move(name),
-                       .launches = 1,
-                       .timed_launches = 1,
-                       .time_ns = time,
-                       .tensor_pipe = tensor_pipe}}};
+  Kernel kernel{{.launches = 1, .timed_launches = 1, .time_ns = time}, std::move(name)};
+  kernel.tensor_pipe = tensor_pipe;
+  return {{.kernels = {kernel}}};
 }
 
 Run job(SourceKind kind, std::vector<Op> ops, int capability = 90) {

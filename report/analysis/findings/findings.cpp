@@ -22,13 +22,13 @@ constexpr std::size_t kMostSitesOfFinding = 16;
 // Of the job's time. A dry run has only its matrix time, which is about half of that.
 constexpr double kLeastSaving = 0.01;
 constexpr double kLeastPredictedSaving = 0.02;
+constexpr double kNearlyAll = 0.99;  // of a finding's time, for a rate to stand beside it
 constexpr double kTogether = 5;  // small findings of one cause count while they add up to this many bars
 
 // Costs count the operations that this cause holds back now; where it is masked in all, they count those.
 void add_costs(Finding& finding, const RootCause& root, const Report& report) {
   const bool all_masked = root.symptoms.front().masked;
-  double timed_flops = 0;
-  double timed_seconds = 0;
+  double weight = 0, rated_flops = 0, rated_ns = 0;
   for (const Symptom& symptom : root.symptoms) {
     const Op& op = symptom.facts->op;
     finding.ops.push_back(op.id);
@@ -39,28 +39,25 @@ void add_costs(Finding& finding, const RootCause& root, const Report& report) {
     accumulate(finding.gpu_time_ns, op.gpu_time_ns());
     accumulate(finding.estimated_time_ns, op.estimated_time_ns());
     accumulate(finding.flops, op.flops());
+    weight += op.cost.weight;
     if (const auto rate = op.flops_per_second()) {
-      const double seconds = static_cast<double>(*op.estimated_time_ns()) * 1e-9;
-      timed_flops += *rate * seconds;
-      timed_seconds += seconds;
+      rated_flops += *rate * op.cost.ns;
+      rated_ns += op.cost.ns;
     }
   }
-  if (timed_seconds > 0) finding.flops_per_second = timed_flops / timed_seconds;
-  const double whole = report.summary.matrix_cost();
-  const bool timed = report.summary.basis == Basis::time;
-  if (whole > 0 && (timed ? finding.gpu_time_ns.has_value() : finding.flops.has_value())) {
-    finding.share = (timed ? static_cast<double>(*finding.estimated_time_ns) : *finding.flops) / whole;
-  }
+  if (rated_ns > 0 && rated_ns >= kNearlyAll * static_cast<double>(*finding.estimated_time_ns))
+    finding.flops_per_second = rated_flops / rated_ns;
+  if (weight > 0) finding.share = report.ledger.matrix_share(weight);
 }
 
 // Costliest first.
-std::vector<std::string> layers_of(const RootCause& root, Basis basis) {
+std::vector<std::string> layers_of(const RootCause& root) {
   double total = 0;
-  for (const Symptom& symptom : root.symptoms) total += cost_of(symptom.facts->op, basis);
+  for (const Symptom& symptom : root.symptoms) total += symptom.facts->op.cost.weight;
   std::vector<LayerShare> layers;
   for (const Symptom& symptom : root.symptoms) {
     const Op& op = symptom.facts->op;
-    add_layers(layers, op.by_layer, total > 0 ? cost_of(op, basis) / total : 0);
+    add_layers(layers, op.by_layer, total > 0 ? op.cost.weight / total : 0);
   }
   fold_layers(layers);
   return layer_names(layers);
@@ -107,53 +104,53 @@ Finding finding_of(const RootCause& root, const Report& report, const Savings& s
   if (const auto saved = savings.of(root))
     finding.estimated_saving_ns =
         Range{std::round(saved->low), std::round(saved->typical), std::round(saved->high)};
-  finding.layers = layers_of(root, report.summary.basis);
+  finding.layers = layers_of(root);
   finding.ranks = ranks_note(root, report, working);
   add_advice(finding, root, report);
   return finding;
 }
 
 // Of the job's time. A fix that cannot be timed is taken to save half of what its operations cost.
-double share_saved(const Finding& finding, const JobTime& job) {
-  if (finding.estimated_saving_ns && job.computing_ns > 0)
-    return finding.estimated_saving_ns->typical / job.computing_ns;
-  return finding.share.value_or(0) / 2 * (job.computing_ns > 0 ? job.matrix_ns / job.computing_ns : 1);
+double share_saved(const Finding& finding, const Ledger& ledger) {
+  if (finding.estimated_saving_ns && ledger.computing_ns() > 0)
+    return finding.estimated_saving_ns->typical / ledger.computing_ns();
+  return finding.share.value_or(0) / 2 * (ledger.computing_ns() > 0 ? ledger.matrix_ns() / ledger.computing_ns() : 1);
 }
 
 // How many times a finding clears the bar for acting on it.
-double worth_of(const Finding& finding, const JobTime& job, Basis basis) {
-  const bool timed = finding.estimated_saving_ns && job.computing_ns > 0;
+double worth_of(const Finding& finding, const Ledger& ledger) {
+  const bool timed = finding.estimated_saving_ns && ledger.computing_ns() > 0;
   const double least_share =
-      std::max(rule_of(finding.cause).least_share(), timed ? 0 : actionable_share(basis));
+      std::max(rule_of(finding.cause).least_share(), timed ? 0 : actionable_share(ledger));
   // A cost that is not known cannot be shown to be small.
   constexpr double kUnknown = std::numeric_limits<double>::infinity();
   const double by_share = finding.share && least_share > 0 ? *finding.share / least_share : kUnknown;
   return timed ? std::min(by_share,
-                          share_saved(finding, job) / (job.measured ? kLeastSaving : kLeastPredictedSaving))
+                          share_saved(finding, ledger) / (ledger.measured() ? kLeastSaving : kLeastPredictedSaving))
                : by_share;
 }
 
 // Many findings of one cause may each be small and together large. Then the largest stand for them.
-void keep_what_matters(std::vector<Finding>& ranked, const JobTime& job, Basis basis) {
+void keep_what_matters(std::vector<Finding>& ranked, const Ledger& ledger) {
   const auto is_small = [&](const Finding& finding) {
-    return finding.actionable && worth_of(finding, job, basis) < 1;
+    return finding.actionable && worth_of(finding, ledger) < 1;
   };
   EnumArray<Cause, double> unreported{};
   for (const Finding& finding : ranked) {
-    if (is_small(finding)) unreported[finding.cause] += worth_of(finding, job, basis);
+    if (is_small(finding)) unreported[finding.cause] += worth_of(finding, ledger);
   }
   for (Finding& finding : ranked) {
     if (!is_small(finding)) continue;
     finding.actionable = unreported[finding.cause] >= kTogether;
-    unreported[finding.cause] -= worth_of(finding, job, basis);
+    unreported[finding.cause] -= worth_of(finding, ledger);
   }
 }
 
 }  // namespace
 
-std::vector<Finding> find_root_causes(const Report& report, const RunFacts& facts, const JobTime& job,
-                                      bool matrix_heavy) {
-  const std::vector<RootCause> roots = root_causes(facts, report.summary.basis);
+std::vector<Finding> find_root_causes(const Report& report, const RunFacts& facts, bool matrix_heavy) {
+  const Ledger& ledger = report.ledger;
+  const std::vector<RootCause> roots = root_causes(facts);
   const Savings savings(facts, roots);
   const WorkingSources working = working_sources(report);
   std::vector<Finding> findings;
@@ -162,15 +159,15 @@ std::vector<Finding> find_root_causes(const Report& report, const RunFacts& fact
     findings.back().actionable &= matrix_heavy;
   }
   std::ranges::stable_sort(findings, std::greater{},
-                           [&](const Finding& finding) { return share_saved(finding, job); });
-  keep_what_matters(findings, job, report.summary.basis);
+                           [&](const Finding& finding) { return share_saved(finding, ledger); });
+  keep_what_matters(findings, ledger);
   std::ranges::stable_partition(findings, &Finding::actionable);
   return findings;
 }
 
 std::vector<RouteChange> routes_of(const Report& report, const Finding& finding) {
   const RunFacts facts(report);
-  std::vector<RootCause> roots = root_causes(facts, report.summary.basis);
+  std::vector<RootCause> roots = root_causes(facts);
   const auto root = std::ranges::find(roots, finding.id,
                                       [](const RootCause& one) { return id_of(one.cause, one.subject); });
   if (root == roots.end()) return {};

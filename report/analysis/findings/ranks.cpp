@@ -60,7 +60,7 @@ std::string ranks_note(const RootCause& root, const Run& run, const WorkingSourc
   std::unordered_map<std::size_t, double> time_by_source;
   for (const Symptom& symptom : root.symptoms) {
     for (const SourceShare& share : symptom.facts->op.by_source) {
-      time_by_source[share.source] += static_cast<double>(share.estimated_time_ns.value_or(0));
+      time_by_source[share.source] += static_cast<double>(share.estimated_time_ns().value_or(0));
     }
   }
   Sources affected;

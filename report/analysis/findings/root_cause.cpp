@@ -52,15 +52,16 @@ void pool_varying_sizes(Groups& groups, Cause cause) {
 
 }  // namespace
 
-std::vector<RootCause> root_causes(const RunFacts& facts, Basis basis) {
+std::vector<RootCause> root_causes(const RunFacts& facts) {
   Groups groups;
   for (const Facts& f : facts) add_symptoms(groups, f);
   for (const Cause cause : kEnumValues<Cause>) pool_varying_sizes(groups, cause);
 
   std::vector<RootCause> roots;
   for (auto& [key, symptoms] : groups) {
-    std::ranges::stable_sort(symptoms, std::greater{}, [&](const Symptom& symptom) {
-      return std::pair(!symptom.masked, cost_of(symptom.facts->op, basis));
+    std::ranges::stable_sort(symptoms, {}, [](const Symptom& symptom) {
+      const Op& op = symptom.facts->op;
+      return std::tuple(symptom.masked, -op.cost.weight, op.phase, std::string_view(op.id));
     });
     roots.push_back({key.first, key.second, std::move(symptoms)});
   }

@@ -5,6 +5,6 @@
 namespace tcwatch {
 
 // Groups the faults of a judged run's operations by cause and subject.
-std::vector<RootCause> root_causes(const RunFacts& facts, Basis basis);
+std::vector<RootCause> root_causes(const RunFacts& facts);
 
 }  // namespace tcwatch

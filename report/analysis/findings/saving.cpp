@@ -97,9 +97,8 @@ Savings::Savings(const RunFacts& facts, std::span<const RootCause> roots) {
   double available = 0;
   double predicted = 0;
   for (const Facts& f : facts) {
-    const auto time = f.op.estimated_time_ns();
-    if (!time || f.op.is_collective()) continue;
-    if (f.op.verdict() == Verdict::non_matrix) available += static_cast<double>(*time);
+    if (f.op.cost.provenance < Provenance::estimated) continue;
+    if (f.op.cost.category == Category::other || f.op.cost.category == Category::copies) available += f.op.cost.ns;
     if (const auto route = steps_.contains(&f) ? route_of(f) : std::nullopt)
       predicted += other_time(*route, f);
   }

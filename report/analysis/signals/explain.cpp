@@ -56,7 +56,7 @@ void order_signals(Report& report) {
   std::vector<std::tuple<bool, Nanoseconds, std::string_view, Signal*>> order;
   order.reserve(report.signals.size());
   for (Signal& signal : report.signals)
-    order.emplace_back(is(signal, SignalScope::kernel), -time[signal.kernel], signal.kernel, &signal);
+    order.emplace_back(signal.scope == SignalScope::kernel, -time[signal.kernel], signal.kernel, &signal);
   std::ranges::sort(order);
   std::vector<Signal> signals;
   signals.reserve(order.size());

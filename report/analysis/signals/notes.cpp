@@ -109,7 +109,7 @@ std::string next_step(Pattern pattern) {
 void add_activity_note(const Report& report, std::vector<std::string>& notes) {
   std::vector<const Signal*> all;
   for (const Signal& signal : report.signals) {
-    if (is(signal, SignalScope::process) && signal.value && signal.window_ns) all.push_back(&signal);
+    if (signal.scope == SignalScope::process && signal.value && signal.window_ns) all.push_back(&signal);
   }
   if (all.empty()) return;
   const Signal& least = *std::ranges::min(all, {}, [](const Signal* signal) { return *signal->value; });
@@ -129,7 +129,7 @@ void add_occupancy_note(const Report& report, std::vector<std::string>& notes) {
            (is(signal, Quantity::theoretical_occupancy) || is(signal, Quantity::achieved_occupancy));
   };
   auto found = std::ranges::find_if(report.signals, [&](const Signal& signal) {
-    return is_occupancy(signal) && is(signal, SignalScope::kernel);
+    return is_occupancy(signal) && signal.scope == SignalScope::kernel;
   });
   if (found == report.signals.end()) found = std::ranges::find_if(report.signals, is_occupancy);
   if (found == report.signals.end()) return;

@@ -142,7 +142,7 @@ void match_sampled_devices(std::vector<Run>& runs) {
 // For each process: the unions of two that share a GPU cannot be joined afterwards.
 void add_activity(Run& run) {
   // A run read back from a report has it already.
-  const auto computed = [](const Signal& signal) { return is(signal, SignalScope::process); };
+  const auto computed = [](const Signal& signal) { return signal.scope == SignalScope::process; };
   if (run.sources.size() != 1 || std::ranges::any_of(run.signals, computed)) return;
   for (std::size_t index = 0; index < run.devices.size(); ++index) {
     const auto& activity = run.devices[index].activity;

@@ -6,7 +6,6 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/analysis/diagnosis.hpp"
 #include "report/causes/rule.hpp"
 
 namespace tcwatch {
@@ -63,10 +62,9 @@ std::optional<double> matrix_share(const Report& report, Predicate counts) {
   double part = 0;
   double whole = 0;
   for (const Op& op : report.ops) {
-    if (!op.is_matrix_work() || op.verdict() == Verdict::not_applicable || op.trial) continue;
-    const double cost = cost_of(op, report.summary.basis);
-    whole += cost;
-    if (counts(op)) part += cost;
+    if (!op.is_matrix_work() || op.verdict() == Verdict::not_applicable) continue;
+    whole += op.cost.weight;
+    if (counts(op)) part += op.cost.weight;
   }
   return whole > 0 ? std::optional(part / whole) : std::nullopt;
 }
@@ -101,10 +99,6 @@ TriageStep answer(const Question& question, const Report& report) {
     step.detail =
         formatted("Not for {} of the work that Tensor Cores could serve, but no fix is worth it yet.",
                   percent_text(*held));
-  } else if (const std::string transposes = question.topic == Topic::shapes ? loose_transposes(report) : "";
-             !transposes.empty()) {
-    step.answer = false;
-    step.detail = transposes + '.';
   } else if (const auto cleared = matrix_share(report, question.cleared); !cleared) {
     step.detail = report.ops.empty() ? "A counter log does not show this."
                                      : "No work was seen that Tensor Cores could serve.";
@@ -117,32 +111,22 @@ TriageStep answer(const Question& question, const Report& report) {
   return step;
 }
 
-double communication_time(const Report& report) {
-  double time = 0;
-  for (const Op& op : report.ops) {
-    if (op.is_collective()) time += cost_of(op, Basis::time);
-  }
-  return time;
-}
-
 TriageStep matrix_heavy(const Report& report) {
   TriageStep step{.question = "Is the job matrix-heavy?"};
   const Summary& summary = report.summary;
-  if (summary.job_time_ns() <= 0) {
+  const Ledger& ledger = report.ledger;
+  if (!ledger.measured()) {
     step.detail = "That takes kernel times: record the job on a GPU with `tcwatch run -- COMMAND`.";
     return step;
   }
-  const auto share = [&](Verdict verdict) {
-    return static_cast<double>(summary.estimated_time_ns[verdict] - summary.trial_time_ns[verdict]) /
-           static_cast<double>(summary.job_time_ns());
-  };
+  const auto share = [&](Verdict verdict) { return ledger.ns_by_verdict[verdict] / ledger.gpu_ns(); };
   const double matrix = share(Verdict::tensor_core) + share(Verdict::degraded) + share(Verdict::missed);
   step.detail = formatted("{} of kernel time is work that Tensor Cores could serve",
                           percent_text(std::min(matrix, 1.0)));
   const std::pair<double, std::string_view> rest[] = {
       {share(Verdict::not_applicable), "is matrix work that suits CUDA cores"},
       {share(Verdict::unknown), "could not be judged"},
-      {communication_time(report) / static_cast<double>(summary.job_time_ns()),
+      {ledger.ns_by_category[Category::collective] / ledger.gpu_ns(),
        "is communication, which is left aside"},
   };
   for (const auto& [part, meaning] : rest) {

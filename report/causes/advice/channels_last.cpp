@@ -14,7 +14,7 @@ Fix use_channels_last(const Situation& s) {
     return {
         "Give the CUDA execution provider the option `prefer_nhwc=1`, in a build that has NHWC operators."};
   if (!s.under(Framework::pytorch)) {
-    const bool legacy = s.facts.op.api.starts_with("cudnnConvolution");
+    const bool legacy = s.facts.op.interface() == CallInterface::cudnn_convolution;
     return {"Store activations and filters as NHWC.",
             legacy ? library_code(s, "format = CUDNN_TENSOR_NHWC;\n") : std::nullopt};
   }

@@ -27,8 +27,8 @@ bool is_weight_gradient(const Facts& f) {
 
 // A layer's width is fixed. Sequence lengths, row counts and strides change from batch to batch.
 bool follows_data(const Misalignment& number, const Facts& f) {
-  return number.cause == Cause::unaligned_leading_dimension || number.name == "positions" ||
-         (f.gemm() != nullptr && (f.gemm()->batch > 1 || (number.name == "n" && !is_weight_gradient(f))));
+  return number.cause == Cause::unaligned_leading_dimension || number.name == Dimension::positions ||
+         (f.gemm() != nullptr && (f.gemm()->batch > 1 || (number.name == Dimension::n && !is_weight_gradient(f))));
 }
 
 }  // namespace
@@ -46,10 +46,8 @@ std::vector<Fault> Misaligned::faults(const Facts& f) const {
     auto fault = std::ranges::find(found, subject, &Fault::subject);
     if (fault == found.end()) fault = found.insert(fault, {.subject = subject, .follows_data = true});
     fault->numbers.push_back(number);
-    const bool in_gradient = !follows_data(number, f) && is_row_count_of_forward(number, f);
-    fault->follows_data &= follows_data(number, f) || in_gradient;
+    fault->follows_data &= follows_data(number, f) || is_row_count_of_forward(number, f);
     if (!f.op.former_ids.empty()) fault->former_ids = {id_of(cause_, kUnrecordedSize)};
-    if (in_gradient) fault->former_ids.push_back(id_of(cause_, subject));
   }
   return found.empty() ? one_fault(kUnrecordedSize) : found;
 }
@@ -73,7 +71,7 @@ bool Misaligned::has_unexplained_slow_kernel(const Facts& f) {
 Route Misaligned::aligned(Route route, const Facts& f, const Fault& fault) {
   route.align(fault.numbers);
   const bool was_the_obstacle = route.misaligned.empty() && route.problem.units == timing::Units::cuda_cores;
-  if (was_the_obstacle && !has_effect(f.op, Effect::forbids)) route.allow_tensor_cores();
+  if (was_the_obstacle && !has_cause_of_kind(f.op, CauseKind::precision)) route.allow_tensor_cores();
   return route;
 }
 

@@ -16,7 +16,7 @@ class Misaligned : public Rule {
   bool rules_out_tensor_cores(const Facts& f) const final;
 
  protected:
-  constexpr explicit Misaligned(Cause cause) : Rule(Effect::slows, Topic::shapes), cause_(cause) {}
+  constexpr explicit Misaligned(Cause cause) : Rule(CauseKind::kernel, Topic::shapes), cause_(cause) {}
   ~Misaligned() = default;
 
   std::vector<Misalignment> numbers_of(const Facts& f) const;

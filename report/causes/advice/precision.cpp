@@ -82,7 +82,7 @@ Fix allow_tf32_in_products(const Situation& s) {
     case Framework::none:
       break;
   }
-  const bool has_handle = !s.facts.op.api.starts_with("cublasLt");
+  const bool has_handle = s.facts.op.interface() != CallInterface::cublas_lt;
   return {
       "Call `cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH)`, or pass the compute type "
       "`CUBLAS_COMPUTE_32F_FAST_TF32`.",
@@ -137,11 +137,11 @@ Fix use_half_precision(const Situation& s) {
   const bool bf16 = type == DataType::bf16;
   Fix fix{formatted("Store its operands as {}, and keep summing in FP32.", name)};
   if (s.facts.op.kind == OpKind::gemm) {
-    if (!contains(s.facts.op.api, "Ex") && !s.facts.op.api.starts_with("cublasLt"))
+    if (s.facts.op.interface() <= CallInterface::cublas)
       fix.text += " `cublasGemmEx` does that.";
     fix.snippet = library_code(
         s, formatted("data_type = CUDA_R_{};\ncompute_type = CUBLAS_COMPUTE_32F;\n", bf16 ? "16BF" : "16F"));
-  } else if (s.facts.op.api.starts_with("cudnnConvolution")) {
+  } else if (s.facts.op.interface() == CallInterface::cudnn_convolution) {
     fix.snippet = library_code(
         s, formatted("tensor_type = CUDNN_DATA_{};\n{}", bf16 ? "BFLOAT16" : "HALF", kTensorOpMath));
   }

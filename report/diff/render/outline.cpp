@@ -10,10 +10,9 @@ namespace {
 
 constexpr std::size_t kMostEntries = 8;
 
-std::string share_text(const Summary& summary, Verdict verdict) {
-  if (summary.matrix_cost() <= 0) return "not measured";
-  return formatted("{} of matrix {}", percent_text(summary.cost(verdict) / summary.matrix_cost()),
-                   summary.basis == Basis::time ? "time" : "FLOPs");
+std::string share_text(const Ledger& ledger, Verdict verdict) {
+  const auto share = ledger.matrix_share(ledger.weight_by_verdict[verdict]);
+  return share ? ledger.share_text(*share) : "not measured";
 }
 
 Section totals(const Comparison& c) {
@@ -21,12 +20,13 @@ Section totals(const Comparison& c) {
   const Summary& after = c.after->summary;
   std::vector<Difference> rows{
       {"diagnosis", std::string(name_of(before.diagnosis)), std::string(name_of(after.diagnosis))}};
-  const auto time = [](const Summary& summary) {
-    return summary.kernel_time_ns ? duration_text(static_cast<double>(summary.job_time_ns()))
-                                  : "not measured";
+  const Ledger &first = c.before->ledger, &second = c.after->ledger;
+  const auto add_times = [&](const char* name, auto time_in) {
+    const auto text = [&](const Ledger& ledger) { return ledger.tally.time_ns ? duration_text(time_in(ledger)) : "not measured"; };
+    if ((first.tally.time_ns || second.tally.time_ns) && time_in(first) + time_in(second) > 0) rows.push_back({name, text(first), text(second)});
   };
-  if (before.kernel_time_ns || after.kernel_time_ns)
-    rows.push_back({"kernel time", time(before), time(after)});
+  add_times("kernel time", [](const Ledger& ledger) { return ledger.computing_ns(); });
+  add_times("collectives", [](const Ledger& ledger) { return ledger.ns_by_category[Category::collective]; });
   if (!before.kernel_time_ns && !after.kernel_time_ns && before.predicted_time_ns &&
       after.predicted_time_ns) {
     rows.push_back({"predicted matrix time", duration_text(before.predicted_time_ns->typical),
@@ -37,8 +37,8 @@ Section totals(const Comparison& c) {
                     formatted("{:.2f}x", after.speedup->typical)});
   }
   for (const Verdict verdict : {Verdict::missed, Verdict::degraded, Verdict::unknown}) {
-    if (before.cost(verdict) + after.cost(verdict) <= 0) continue;
-    rows.push_back({std::string(name_of(verdict)), share_text(before, verdict), share_text(after, verdict)});
+    if (first.weight_by_verdict[verdict] + second.weight_by_verdict[verdict] <= 0) continue;
+    rows.push_back({std::string(name_of(verdict)), share_text(first, verdict), share_text(second, verdict)});
   }
   rows.insert(rows.end(), c.setup.begin(), c.setup.end());
   rows.insert(rows.end(), c.signals.begin(), c.signals.end());

@@ -94,7 +94,7 @@ class ConfigReader {
       at(value);
       check_key(key.str(), budget_keys());
       const auto* setting = std::ranges::find(kBudgetSettings, key.str(), &BudgetSetting::key);
-      policy_.*setting->share = parse_percentage(scalar_text(value));
+      policy_.*setting->share = parse_percentage(scalar_text(value), *setting);
     }
   }
 

@@ -22,12 +22,12 @@ void set_size(Suppression& suppression, std::string_view field, std::string_view
 
 }  // namespace
 
-double parse_percentage(std::string_view text) {
+double parse_percentage(std::string_view text, const BudgetSetting& setting) {
   std::string_view digits = trim(text);
   if (digits.ends_with('%')) digits = trim(digits.substr(0, digits.size() - 1));
   const auto percent = parse_number(digits);
-  if (!percent || *percent < 0 || *percent > 100) {
-    throw Error("expected a percentage from 0 to 100, such as 5 or 2.5, not '{}'",
+  if (!percent || *percent < 0 || *percent > setting.most_percent) {
+    throw Error("expected a percentage from 0 to {:.0f}, such as 5 or 2.5, not '{}'", setting.most_percent,
                 shortened(text, kLongestQuote));
   }
   return *percent / 100;

@@ -15,9 +15,10 @@ struct BudgetSetting {
   std::string_view flag;
   std::string_view help;
   std::optional<double> Policy::* share;
+  double most_percent = 100;
 };
 
-inline constexpr std::array<BudgetSetting, 5> kBudgetSettings{{
+inline constexpr std::array<BudgetSetting, 6> kBudgetSettings{{
     {"missed_percent", "--max-missed", "Share of matrix work that may miss Tensor Cores",
      &Policy::max_missed},
     {"degraded_percent", "--max-degraded", "Share of matrix work that may take a slow Tensor Core route",
@@ -27,13 +28,14 @@ inline constexpr std::array<BudgetSetting, 5> kBudgetSettings{{
     {"lost_percent", "--max-lost", "Share of kernel records that may be lost (default 5)", &Policy::max_lost},
     {"growth_percent", "--max-growth",
      "Share of matrix work by which a finding may outgrow the baseline (default 2)", &Policy::max_growth},
+    {"slowdown_percent", "--max-slowdown", "How much longer the baseline's problems may be predicted to take (default 10)", &Policy::max_slowdown, 1e6},
 }};
 
 inline constexpr std::array<std::string_view, 6> kSuppressionKeys{"cause", "finding", "call_site",
                                                                   "layer", "shape",   "reason"};
 
 // "5" or "5%", as the fraction 0.05.
-double parse_percentage(std::string_view text);
+double parse_percentage(std::string_view text, const BudgetSetting& setting);
 
 // Throws unless `name` is one of `names`. `what` is "key" or "cause".
 void require_known(std::string_view what, std::string_view name, std::span<const std::string_view> names);

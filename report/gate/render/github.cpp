@@ -38,7 +38,7 @@ std::string check_github(const CheckResult& result, const SourceTree& tree) {
                    explanation_of(checked, result), tree.locate(checked.sites));
   }
   for (const BudgetUse& budget : result.budgets) {
-    if (budget.exceeded()) out += command("error", "over budget", budget_text(budget, result));
+    if (budget.exceeded) out += command("error", "over budget", printable(budget.text), tree.locate(budget.sites));
   }
   for (const std::string& blocker : result.blockers)
     out += command("error", "inconclusive", printable(blocker));

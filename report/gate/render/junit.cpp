@@ -56,8 +56,8 @@ std::string check_junit(const CheckResult& result, const SourceTree& tree) {
               title_of(checked, result), explanation_of(checked, result), tree.locate(checked.sites));
   }
   for (const BudgetUse& budget : result.budgets) {
-    const std::string text = budget_text(budget, result);
-    suite.add("budget", name_of(budget.verdict), budget.exceeded() ? "failure" : "", text, text);
+    const std::string text = printable(budget.text);
+    suite.add("budget", budget.name, budget.exceeded ? "failure" : "", text, text);
   }
   // Always present, so that a clean run is a passing test rather than an empty file.
   std::vector<std::string> lines{result.headline};

@@ -104,9 +104,9 @@ std::string check_sarif(const CheckResult& result, const SourceTree& tree, const
             {{"standing", checked.status}, {"predicted", result.predicted}});
   }
   for (const BudgetUse& budget : result.budgets) {
-    if (!budget.exceeded()) continue;
-    log.add("over_budget", "A budget is exceeded", "error", budget_text(budget, result), nowhere,
-            formatted("over_budget-{}", name_of(budget.verdict)));
+    if (!budget.exceeded) continue;
+    log.add("over_budget", "A budget is exceeded", "error", printable(budget.text), tree.locate(budget.sites).value_or(nowhere),
+            formatted("over_budget-{}", budget.name));
   }
   return log.document(result);
 }

@@ -55,6 +55,9 @@ void SourceTree::shorten_paths(CheckResult& result) const {
   for (CheckedFinding& checked : result.findings) {
     for (CallSite& site : checked.sites) site.file = relative(site.file);
   }
+  for (BudgetUse& budget : result.budgets) {
+    for (CallSite& site : budget.sites) site.file = relative(site.file);
+  }
 }
 
 std::optional<Location> SourceTree::locate(const std::vector<CallSite>& sites) const {

@@ -39,7 +39,8 @@ std::string findings_text(Status status, const CheckResult& result, const TextSt
 std::string check_text(const CheckResult& result, const TextStyle& style) {
   std::string rest;
   for (const BudgetUse& budget : result.budgets) {
-    rest += paragraph(budget.exceeded() ? "FAIL " : "ok   ", budget_text(budget, result), style);
+    rest += paragraph(budget.exceeded ? "FAIL " : "ok   ", budget.text, style);
+    if (budget.exceeded && !budget.sites.empty()) rest += paragraph("     Where  ", describe(budget.sites.front()), style);
   }
   for (const std::string& blocker : result.blockers) rest += paragraph("???  ", blocker, style);
   for (const Status status : kEnumValues<Status>) {

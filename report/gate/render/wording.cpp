@@ -30,12 +30,6 @@ std::string title_of(const CheckedFinding& checked, const CheckResult& result) {
   return formatted("{}: {}", name_of(checked.finding->cause), size_and_status(checked, result));
 }
 
-std::string budget_text(const BudgetUse& budget, const CheckResult& result) {
-  return formatted("{:.4g}% of {} {} {}, {} the budget of {:.4g}%.", budget.share * 100, result.unit,
-                   result.predicted ? "would be" : "is", name_of(budget.verdict),
-                   budget.exceeded() ? "over" : "within", budget.limit * 100);
-}
-
 std::vector<std::pair<std::string_view, std::string>> details_of(const CheckedFinding& checked) {
   const Finding& finding = *checked.finding;
   std::vector<std::pair<std::string_view, std::string>> details;

@@ -13,9 +13,6 @@ namespace tcwatch::policy {
 // "tf32_off: missed, 42% of matrix time, new since the baseline"
 std::string title_of(const CheckedFinding& checked, const CheckResult& result);
 
-// "42% of matrix time is missed, over the budget of 5%."
-std::string budget_text(const BudgetUse& budget, const CheckResult& result);
-
 // Labelled lines: the fix, its risk, the saving, the sites and the id.
 std::vector<std::pair<std::string_view, std::string>> details_of(const CheckedFinding& checked);
 

@@ -18,21 +18,20 @@ Number part_of(Number whole, double fraction) {
 }
 
 // A graph's kernels are timed where they were captured, so the replays take their share of that time.
-RegionShare take_replays(RegionShare& counts, const capture::ReplayedRecord& replayed) {
-  RegionShare taken{.replayed_calls = std::min(replayed.calls, counts.replayed_calls),
-                    .launches = std::min(replayed.count, counts.launches)};
-  if (taken.launches == 0) return {};
-  const double fraction = static_cast<double>(taken.launches) / static_cast<double>(counts.launches);
-  taken.timed_launches = part_of(counts.timed_launches, fraction);
-  if (taken.timed_launches > 0 && counts.gpu_time_ns && counts.estimated_time_ns) {
-    taken.gpu_time_ns = part_of(*counts.gpu_time_ns, static_cast<double>(taken.timed_launches) /
-                                                         static_cast<double>(counts.timed_launches));
-    taken.estimated_time_ns = std::max(*taken.gpu_time_ns, part_of(*counts.estimated_time_ns, fraction));
-    *counts.gpu_time_ns -= *taken.gpu_time_ns;
-    *counts.estimated_time_ns -= std::min(*taken.estimated_time_ns, *counts.estimated_time_ns);
-  }
-  for (const auto count : kRegionCounts) counts.*count -= taken.*count;
-  if (counts.timed_launches == 0) counts.gpu_time_ns = counts.estimated_time_ns = std::nullopt;
+Tally take_replays(Tally& counts, const capture::ReplayedRecord& replayed) {
+  if (counts.launches == 0) return {};
+  const double fraction = std::min(static_cast<double>(replayed.count) / static_cast<double>(counts.launches), 1.0);
+  const auto take = [&](auto& whole) {
+    const auto part = part_of(whole, fraction);
+    whole -= part;
+    return part;
+  };
+  Tally taken{{.replayed_calls = std::min(replayed.calls, counts.replayed_calls)}, take(counts.launches), 0, take(counts.timed_launches)};
+  counts.replayed_calls -= taken.replayed_calls;
+  if (!counts.time_ns) return taken;
+  taken.time_ns = take(*counts.time_ns);
+  taken.inferred_time_ns = take(counts.inferred_time_ns);
+  for (Tally* part : {&taken, &counts}) part->inferred_launches = part->untimed_launches();
   return taken;
 }
 
@@ -54,12 +53,12 @@ capture::Id CaptureAttribution::region_of(Id counters) const {
   return found != placed_.end() ? found->second : 0;
 }
 
-std::vector<CaptureAttribution::Tally*> CaptureAttribution::tallies_of(std::size_t op, Id region) {
-  std::vector<Tally*> found;
+std::vector<RegionShare*> CaptureAttribution::tallies_of(std::size_t op, Id region) {
+  std::vector<RegionShare*> found;
   auto record = regions_.find(region);
   for (std::size_t depth = 0; record != regions_.end() && depth < capture::kDeepestRegion; ++depth) {
     const auto [entry, fresh] = tallies_.try_emplace({op, record->second.name});
-    if (fresh) entry->second.share.region = text_(record->second.name);
+    if (fresh) entry->second.region = text_(record->second.name);
     if (std::ranges::count(found, &entry->second) == 0) found.push_back(&entry->second);
     record = regions_.find(record->second.parent);
   }
@@ -68,14 +67,11 @@ std::vector<CaptureAttribution::Tally*> CaptureAttribution::tallies_of(std::size
   return found;
 }
 
-void CaptureAttribution::add_to(std::size_t op, Id region, const RegionShare& counts) {
-  for (Tally* tally : tallies_of(op, region)) {
-    add_counts(tally->share, counts);
-    if (counts.estimated_time_ns) tally->launches_with_time += counts.launches;
-  }
+void CaptureAttribution::add_to(std::size_t op, Id region, Tally counts) {
+  for (RegionShare* tally : tallies_of(op, region)) *tally += counts;
 }
 
-void CaptureAttribution::count(Id counters, std::size_t op, RegionShare counts) {
+void CaptureAttribution::count(Id counters, std::size_t op, Tally counts) {
   if (const auto moved = moved_from_.find(counters); moved != moved_from_.end()) counters = moved->second;
   const Id region = region_of(counters);
   if (layers_.contains(counters)) {
@@ -102,8 +98,8 @@ void CaptureAttribution::complete(Id id, CallSite& site, Op& op, std::size_t ind
       op.packages.emplace_back(package);
   }
   if (site.file.empty() && site.range.empty()) return;
-  for (Tally* tally : tallies_of(index, region_of(caller.counters))) {
-    auto& sites = tally->share.call_sites;
+  for (RegionShare* tally : tallies_of(index, region_of(caller.counters))) {
+    auto& sites = tally->call_sites;
     if (sites.size() < kMostSitesInRegion && std::ranges::count(sites, site) == 0) sites.push_back(site);
   }
 }
@@ -130,8 +126,8 @@ void CaptureAttribution::finish(std::vector<Op>& ops) {
     for (const LayerShare& layer : layers) known.add(layer);
     Op& op = ops[counters.op];
     add_layers(op.by_layer, layers, share_of(counters.weight, op.calls, op.launches()));
-    for (Tally* tally : tallies_of(counters.op, counters.region)) {
-      RegionShare& share = tally->share;
+    for (RegionShare* tally : tallies_of(counters.op, counters.region)) {
+      RegionShare& share = *tally;
       add_layers(share.by_layer, layers, share_of(counters.weight, share.calls, share.launches));
     }
   }
@@ -139,17 +135,9 @@ void CaptureAttribution::finish(std::vector<Op>& ops) {
     fold_layers(op.by_layer, &known);
     op.layers = layer_names(op.by_layer);
   }
-  for (auto& [key, tally] : tallies_) {
-    RegionShare& share = tally.share;
+  for (auto& [key, share] : tallies_) {
     if (share.calls == 0 && share.launches == 0) continue;
     fold_layers(share.by_layer, &known);
-    if (share.estimated_time_ns && tally.launches_with_time > 0) {
-      constexpr double kLongest = 1e16;
-      const double factor =
-          static_cast<double>(share.launches) / static_cast<double>(tally.launches_with_time);
-      share.estimated_time_ns =
-          std::llround(std::min(static_cast<double>(*share.estimated_time_ns) * factor, kLongest));
-    }
     ops[key.first].by_region.push_back(std::move(share));
   }
 }

@@ -22,7 +22,7 @@ class CaptureAttribution {
   void note(const capture::Record& record);
 
   // What the record `counters` adds to the operation at `op`.
-  void count(Id counters, std::size_t op, RegionShare counts);
+  void count(Id counters, std::size_t op, Tally counts);
 
   // Adds the library's line to `site`, and the packages to `op`, which is at `index`.
   void complete(Id id, CallSite& site, Op& op, std::size_t index);
@@ -35,15 +35,11 @@ class CaptureAttribution {
     Id region;
     double weight;  // its calls, or its launches
   };
-  struct Tally {
-    RegionShare share;
-    std::uint64_t launches_with_time = 0;  // those that share.estimated_time_ns covers
-  };
 
   Id region_of(Id counters) const;
   // Of the region and of each one around it.
-  std::vector<Tally*> tallies_of(std::size_t op, Id region);
-  void add_to(std::size_t op, Id region, const RegionShare& counts);
+  std::vector<RegionShare*> tallies_of(std::size_t op, Id region);
+  void add_to(std::size_t op, Id region, Tally counts);
   std::vector<LayerShare> layers_of(Id counters) const;
 
   std::function<std::string(Id)> text_;
@@ -54,7 +50,7 @@ class CaptureAttribution {
   std::unordered_map<Id, std::vector<capture::LayerRecord>> layers_;       // likewise
   std::unordered_map<Id, Id> moved_from_;
   std::map<Id, Counters> counters_;                      // those with layers
-  std::map<std::pair<std::size_t, Id>, Tally> tallies_;  // by operation and region's name
+  std::map<std::pair<std::size_t, Id>, RegionShare> tallies_;  // by operation and region's name
 };
 
 }  // namespace tcwatch

@@ -89,7 +89,7 @@ void warn_of_missing_times(Run& run, const Header& header) {
   }
 }
 
-// The first release did not count them, but a call that was watched launched a kernel.
+// Older captures do not count them, but a call that was watched launched a kernel.
 void infer_unwatched_calls(Run& run) {
   const auto stopped = [](const Warning& w) { return w.code == "stepped_aside" || w.code == "cupti_error"; };
   if (run.sources.front().trace || std::ranges::none_of(run.warnings, stopped)) return;
@@ -145,7 +145,7 @@ void finish_source(Run& run, const Header& header, const CaptureState& state) {
   source.kind = (header.flags & kDryRun) != 0 ? SourceKind::dry_run : SourceKind::live;
   infer_unwatched_calls(run);
   if (!source.trace) {
-    // The first release recorded only the variable, whose default was `full`.
+    // Older captures hold only the variable, whose default was `full`.
     const auto variable = source.environment.find("TCWATCH_TRACE");
     const std::string asked = variable == source.environment.end() ? "" : to_lower(trim(variable->second));
     source.trace = parse_enum<Trace>(asked).value_or(Trace::full);

@@ -20,7 +20,7 @@ Op described_by(std::string_view description) {
     parts.resize(3);
     arguments.add({.sizes = parts[0], .type = parts[1], .value = parts[2]});
   }
-  Op op{.api = std::string(called->name)};
+  Op op{{.api = std::string(called->name)}};
   describe(*called, arguments, called->pass, op);
   if (called->name == kMathAttention) op.math_attention = math_attention_call(arguments);
   return op;
@@ -39,7 +39,7 @@ Op FrameworkOperators::op_of(const capture::OpRecord& record, std::string_view d
   const Op op = described_by(description);
   const bool is_call =
       op.flops_per_call() && !done_by_libraries_.contains({record.framework_operator, record.call.device});
-  return is_call ? op : Op{.trial = record.call.trial != 0};
+  return is_call ? op : Op{{.trial = record.call.trial != 0}};
 }
 
 void FrameworkOperators::inform_library_call(Op& call, std::string_view description) {
@@ -56,7 +56,7 @@ void FrameworkOperators::finish(Op& op) {
     return;
   }
   // Without sizes, each kernel is an operation of its own.
-  for (const Kernel& kernel : op.kernels) op.former_ids.push_back(id_of(Op{.kernels = {kernel}}));
+  for (const Kernel& kernel : op.kernels) op.former_ids.push_back(id_of(Op{{.kernels = {kernel}}}));
 }
 
 }  // namespace tcwatch

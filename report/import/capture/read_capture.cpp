@@ -16,6 +16,7 @@
 #include "report/import/capture/capture_source.hpp"
 #include "report/import/capture/framework_operators.hpp"
 #include "report/import/capture/stored_op.hpp"
+#include "report/import/capture/trials.hpp"
 
 namespace tcwatch {
 namespace {
@@ -82,6 +83,7 @@ class RunBuilder {
     }
     attribution_.finish(run_.ops);
     finish_ops();
+    mark_autotuning_trials(run_.ops);
     finish_source(run_, reader_.header(),
                   {reader_.whole() && !damaged, reader_.process(ProcessKey::live_path), from_live_file_});
     return std::move(run_);
@@ -183,19 +185,12 @@ class RunBuilder {
   void add_calls(Id id, const CallsRecord& record) {
     const auto& [index, interface] = named(ops_, record.op);
     Op& op = run_.ops[index];
-    op.calls += within_total(counts_, record.calls);
     // A capture that is being written can be read between two of its counters.
     const std::uint64_t failed = std::min(record.failed, record.calls);
-    op.failed_calls += failed;
     const std::uint64_t captured = std::min(record.captured, record.calls - failed);
-    op.captured_calls += captured;
-    const std::uint64_t unwatched = std::min(record.unwatched, record.calls - failed - captured);
-    op.unwatched_calls += unwatched;
-    attribution_.count(id, index,
-                       {.calls = record.calls,
-                        .failed_calls = failed,
-                        .captured_calls = captured,
-                        .unwatched_calls = unwatched});
+    const Calls calls{within_total(counts_, record.calls), failed, captured, 0, std::min(record.unwatched, record.calls - failed - captured)};
+    op += calls;
+    attribution_.count(id, index, {calls});
     if (failed > 0) op.failure = status_name(interface, record.failure);
   }
 
@@ -221,7 +216,7 @@ class RunBuilder {
     const auto [found, fresh] = lone_kernels_.try_emplace({record.name, kind, on, trial}, run_.ops.size());
     if (fresh)
       run_.ops.push_back(
-          {.kind = OpKind::kernel, .device = on, .trial = trial, .pooled = record.pooled != 0});
+          {{.device = on, .trial = trial, .pooled = record.pooled != 0}});
     return found->second;
   }
 
@@ -240,24 +235,14 @@ class RunBuilder {
     Op& op = run_.ops[index];
     const auto [found, fresh] = kernels_.try_emplace({index, record.name, kind}, op.kernels.size());
     if (fresh) op.kernels.push_back({.name = std::move(name)});
-    Kernel& kernel = op.kernels[found->second];
-    kernel.launches += std::max(counted, timed);
-    kernel.estimated_launches += estimated;
-    kernel.timed_launches += timed;
-    RegionShare counts{.replayed_calls = replayed,
-                       .launches = std::max(counted, timed),
-                       .estimated_launches = estimated,
-                       .timed_launches = timed};
+    Tally counts{{}, std::max(counted, timed), estimated, timed};
     if (timed > 0) {
-      const std::uint64_t untimed = counts.launches - timed;
-      const auto inferred =
-          static_cast<Nanoseconds>(within_total(times_, additions_.time_of(untimed, id, record)));
-      kernel.time_ns = kernel.time_ns.value_or(0) + time;
-      kernel.inferred_launches += untimed;
-      kernel.inferred_time_ns += inferred;
-      counts.gpu_time_ns = time;
-      counts.estimated_time_ns = time + inferred;
+      counts.time_ns = time;
+      counts.inferred_launches = counts.untimed_launches();
+      counts.inferred_time_ns = static_cast<Nanoseconds>(within_total(times_, additions_.time_of(counts.inferred_launches, id, record)));
     }
+    op.kernels[found->second] += counts;
+    counts.replayed_calls = replayed;
     attribution_.count(id, index, counts);
     if (op.kind != OpKind::kernel) op.replayed_calls += replayed;
     places_[id] = {index, found->second};

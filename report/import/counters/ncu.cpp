@@ -94,7 +94,8 @@ std::optional<Signal> tensor_signal(const Launches& launches, Kernel& kernel) {
 void add_kernel(const Launches& launches, std::size_t device, Run& run) {
   const ProfiledLaunch& longest = *std::ranges::max(
       launches, {}, [](const ProfiledLaunch* launch) { return value_of(*launch, Metric::duration); });
-  Kernel kernel{.name = longest.kernel, .launches = launches.size(), .launch = configuration_of(longest)};
+  Kernel kernel{.name = longest.kernel, .launch = configuration_of(longest)};
+  kernel.launches = launches.size();
   for (const ProfiledLaunch* launch : launches) {
     if (const auto time = value_of(*launch, Metric::duration)) {
       kernel.time_ns = kernel.time_ns.value_or(0) + std::llround(*time);
@@ -110,7 +111,7 @@ void add_kernel(const Launches& launches, std::size_t device, Run& run) {
     signal->kernel = kernel.name;
     run.signals.push_back(std::move(*signal));
   }
-  run.ops.push_back({.kind = OpKind::kernel, .device = device, .kernels = {std::move(kernel)}});
+  run.ops.push_back({{.device = device, .kernels = {std::move(kernel)}}});
 }
 
 std::size_t device_index(const ProfiledLaunch& launch, std::vector<Device>& devices) {

@@ -34,7 +34,7 @@ void check_references(const Report& report) {
     for (const SourceShare& share : op.by_source) {
       require_index(share.source, report.sources.size(), "sources");
       require_index(share.device, report.devices.size(), "devices");
-      check_time(share.gpu_time_ns);
+      check_time(share.estimated_time_ns());
     }
   }
   for (const Signal& signal : report.signals) {
@@ -43,7 +43,7 @@ void check_references(const Report& report) {
   }
 }
 
-void derive_from_ops(Finding& finding, const Summary& summary, const OpsById& ops) {
+void derive_from_ops(Finding& finding, const Ledger& ledger, const OpsById& ops) {
   finding.calls = 0;
   finding.gpu_time_ns.reset();
   finding.flops.reset();
@@ -57,24 +57,9 @@ void derive_from_ops(Finding& finding, const Summary& summary, const OpsById& op
     accumulate(finding.gpu_time_ns, op.gpu_time_ns());
     accumulate(finding.flops, op.flops());
     if (finding.call_sites.empty()) finding.call_sites = op.call_sites;
-    cost += cost_of(op, summary.basis);
+    cost += op.cost.weight;
   }
-  finding.estimated_time_ns = finding.gpu_time_ns;
-  if (cost > 0 && summary.matrix_cost() > 0) finding.share = cost / summary.matrix_cost();
-}
-
-// The first release wrote none.
-void derive_estimates(Report& report) {
-  report.summary.estimated_time_ns = report.summary.trial_time_ns = {};
-  for (Op& op : report.ops) {
-    report.summary.add_estimate(op);
-    for (SourceShare& share : op.by_source) {
-      if (!share.estimated_time_ns) share.estimated_time_ns = share.gpu_time_ns;
-    }
-  }
-  for (Finding& finding : report.findings) {
-    if (!finding.estimated_time_ns) finding.estimated_time_ns = finding.gpu_time_ns;
-  }
+  if (cost > 0) finding.share = ledger.matrix_share(cost);
 }
 
 void derive_optional_fields(Report& report) {
@@ -90,9 +75,8 @@ void derive_optional_fields(Report& report) {
     summary.flops[op.verdict()] += op.flops().value_or(0);
     for (Kernel& kernel : op.kernels) kernel.timed_launches = op.gpu_time_ns() ? kernel.launches : 0;
   }
-  for (Finding& finding : report.findings) {
-    derive_from_ops(finding, summary, by_id);
-  }
+  const Ledger ledger(report.ops, summary.basis);
+  for (Finding& finding : report.findings) derive_from_ops(finding, ledger, by_id);
 }
 
 }  // namespace
@@ -108,8 +92,14 @@ void make_consistent(Report& report, bool has_optional_fields) {
     }
   }
   parse_kernel_names(report.ops);
-  derive_estimates(report);
   if (!has_optional_fields) derive_optional_fields(report);
+  report.ledger = Ledger(report.ops, report.summary.basis);
+  // Older reports have no estimates.
+  report.summary.estimated_time_ns = {};
+  for (const Op& op : report.ops) report.summary.estimated_time_ns[op.verdict()] += op.estimated_time_ns().value_or(0);
+  for (Finding& finding : report.findings) {
+    if (!finding.estimated_time_ns) finding.estimated_time_ns = finding.gpu_time_ns;
+  }
 }
 
 }  // namespace tcwatch

@@ -20,10 +20,7 @@ struct Call {
 };
 
 Kernel kernel_of(const std::string& name, const Entry& figures) {
-  return {.name = name,
-          .launches = figures.calls,
-          .timed_launches = figures.calls,
-          .time_ns = std::llround(figures.time.value)};
+  return {{.launches = figures.calls, .timed_launches = figures.calls, .time_ns = std::llround(figures.time.value)}, name};
 }
 
 std::list<Call> calls_in(const PrintedTable& table) {
@@ -34,7 +31,8 @@ std::list<Call> calls_in(const PrintedTable& table) {
     const MatrixOperator* called =
         find_matrix_operator(std::string_view(entry.name).substr(0, entry.name.find(' ')));
     if (called == nullptr) continue;
-    Op op{.api = std::string(called->name), .calls = entry.calls};
+    Op op{{.api = std::string(called->name)}};
+    op.calls = entry.calls;
     op.scopes = {op.api};
     describe(*called, unpacked(packed({.sizes = entry.shapes})), called->pass, op);
     if (op.flops_per_call()) calls.push_back({&entry, std::move(op)});
@@ -93,7 +91,7 @@ std::vector<Op> ops_of(const PrintedTable& table) {
   std::list<const Entry*> products;
   std::vector<Op> ops;
   const auto add_kernel = [&](const Entry& entry) {
-    ops.push_back({.kernels = {kernel_of(entry.name, entry)}});
+    ops.push_back({{.kernels = {kernel_of(entry.name, entry)}}});
   };
   for (const Entry& entry : table.entries) {
     if (entry.kind != RowKind::kernel) continue;

@@ -5,7 +5,6 @@
 
 #include "base/text.hpp"
 #include "report/import/operators/matrix_operators.hpp"
-#include "report/model/identity.hpp"
 #include "report/names/kernel_name.hpp"
 
 namespace tcwatch {
@@ -32,13 +31,6 @@ void note_causal_kernel(Op& op) {
   auto* shape = std::get_if<AttentionShape>(&op.shape);
   if (shape == nullptr) return;
   for (const Kernel& kernel : op.kernels) shape->causal |= parse_kernel_name(kernel.name).causal;
-}
-
-// Earlier releases gave a grouped product no sizes or types, and knew it by its kernels.
-std::vector<std::string> ids_without_sizes(const Op& op) {
-  std::vector ids{id_of(Op{.kind = OpKind::gemm, .shape = GemmShape{}, .kernels = op.kernels})};
-  std::erase(ids, id_of(op));
-  return ids;
 }
 
 }  // namespace
@@ -176,7 +168,6 @@ std::vector<Op> OpTable::take_ops(const std::vector<std::int32_t>& devices) {
     entry.op.call_sites = costliest_sites(entry);
     if (entry.scope != kNoText) entry.op.scopes = {valid_utf8(timeline_.operator_names[entry.scope])};
     note_causal_kernel(entry.op);
-    if (contains(entry.op.api, "grouped_mm")) entry.op.former_ids = ids_without_sizes(entry.op);
     ops.push_back(std::move(entry.op));
   }
   return ops;

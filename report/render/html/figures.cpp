@@ -55,12 +55,12 @@ std::optional<double> peak_of(const Op& op, const Hardware& hardware) {
 std::vector<EnumArray<Verdict, double>> costs_by_source(const Report& report) {
   std::vector<EnumArray<Verdict, double>> costs(report.sources.size());
   for (const Op& op : report.ops) {
-    const double flops_per_call = op.calls == 0 ? 0 : op.flops().value_or(0) / static_cast<double>(op.calls);
+    const auto part_of = [&](const Tally& tally) {
+      return static_cast<double>(op.gpu_time_ns() ? tally.estimated_time_ns().value_or(0) : tally.calls);
+    };
+    const double whole = part_of(op.tally());
     for (const SourceShare& share : op.by_source) {
-      if (share.source >= costs.size()) continue;
-      costs[share.source][op.verdict()] += report.summary.basis == Basis::time
-                                               ? static_cast<double>(share.estimated_time_ns.value_or(0))
-                                               : flops_per_call * static_cast<double>(share.calls);
+      if (share.source < costs.size() && whole > 0) costs[share.source][op.verdict()] += op.cost.weight * part_of(share) / whole;
     }
   }
   return costs;

@@ -121,7 +121,7 @@ class PageData {
   explicit PageData(const Report& report)
       : report_(report), framework_(framework_of(report)), rows_(report.ops.size()) {
     for (const Op& op : report.ops) ops_.push_back(&op);
-    sort_by_key(ops_, [&](const Op* op) { return -cost_of(*op, report.summary.basis); });
+    sort_by_key(ops_, [](const Op* op) { return -op->cost.weight; });
     op_places_.reserve(ops_.size());
     for (std::size_t place = 0; place < ops_.size(); ++place) {
       op_places_.emplace(ops_[place]->id, place);
@@ -134,32 +134,27 @@ class PageData {
     // First, since it gathers the names, the traits and the kernels.
     const Json ops = Json::list(ops_, [&](const Op* op) { return op_data(*op); });
     const Summary& summary = report_.summary;
-    EnumArray<Verdict, double> costs{};
-    for (const Verdict verdict : kEnumValues<Verdict>) costs[verdict] = summary.cost(verdict);
     Json sources = Json::list();
     const auto source_costs = html::costs_by_source(report_);
     for (std::size_t i = 0; i < source_costs.size(); ++i) {
       sources.push(source_data(report_.sources[i], source_costs[i]));
     }
     Json warnings = Json::list(report_.warnings, [](const Warning& one) { return one.message; });
-    for (const std::string& note : {sampling_note(report_), trials_note(summary)}) {
-      if (!note.empty()) warnings.push(note);
-    }
-    return {{"ops", ops},
+        return {{"ops", ops},
             {"groups", groups_data()},
             {"region", report_.region},
+{"notes", Json::list(notes_on(report_))},
             {"traits", traits_.values()},
             {"kernels", kernels_.values()},
             {"version", version()},
             {"diagnosis", summary.diagnosis},
             {"headline", summary.headline},
-            {"headroom", headroom_note(summary)},
             {"predicted", report_.predicted()},
             {"basis", summary.basis},
             {"calls", summary.calls},
             {"failedCalls", summary.failed_calls},
             {"launches", summary.kernel_launches ? launches_text(summary) : ""},
-            {"costs", costs_data(costs)},
+            {"costs", costs_data(report_.ledger.weight_by_verdict)},
             {"gpus", Json::list(gpus_, [&](const GpuModel& gpu) { return gpu_data(gpu); })},
             {"signalNotes", Json::list(report_.signal_notes)},
             {"findings", Json::list(report_.findings, [&](const Finding& one) { return finding_data(one); })},
@@ -227,6 +222,7 @@ class PageData {
     Json data = {{"types", types_text(op.dtype)},  {"verdict", judgement.verdict},
                  {"evidence", judgement.evidence}, {"note", judgement.note},
                  {"facts", facts_data(op)},        {"sites", sites_data(op.call_sites)}};
+    if (op.is_matrix_work()) data.add("matrix", true);
     if (!judgement.causes.empty()) data.add("causes", Json::list(judgement.causes));
     if (!op.layers.empty()) data.add("layers", layers_data(op));
     if (op.device < hardware_.size()) {
@@ -248,7 +244,7 @@ class PageData {
          op.kind == OpKind::kernel ? op.launches() : op.calls, op.flops(), op.estimated_time_ns(),
          rate ? Json(std::round(*rate)) : Json(),
          bytes ? Json(std::round(op.flops_per_call().value_or(0) / *bytes * 1e3) / 1e3) : Json(), kernels,
-         op.predicted_time_ns ? Json(std::round(op.predicted_time_ns->typical)) : Json()});
+std::round(op.cost.ns), std::round(op.cost.weight)});
   }
 
   // [name, the places of its operations] for each row that stands for several sizes.
@@ -274,7 +270,6 @@ class PageData {
     for (const std::string& id : finding.ops) {
       if (const auto place = op_places_.find(id); place != op_places_.end()) ops.push(place->second);
     }
-    const bool timed = report_.summary.basis == Basis::time;
     return {{"id", finding.id},
             {"cause", finding.cause},
             {"verdict", finding.verdict},
@@ -283,7 +278,7 @@ class PageData {
             {"fix", finding.fix},
             {"risk", finding.risk},
             {"calls", finding.calls},
-            {"cost", timed ? Json(finding.estimated_time_ns) : Json(finding.flops)},
+            {"cost", finding.share ? Json(*finding.share * report_.ledger.matrix_weight()) : Json()},
             {"share", finding.share},
             {"saving", finding.estimated_saving_ns ? gain_text(report_, finding) : ""},
             {"snippet", finding.snippet ? pasteable(*finding.snippet) : ""},

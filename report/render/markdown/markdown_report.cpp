@@ -39,15 +39,6 @@ std::string left_out(std::size_t count, std::string_view noun) {
                    counted(count - kMostRows, formatted("more {}", noun)));
 }
 
-std::string cost_title(Basis basis) {
-  return basis == Basis::time ? "GPU time:" : "FLOPs:";
-}
-
-std::string cost_text(double cost, Basis basis) {
-  if (cost <= 0) return std::string(kNotMeasured);
-  return basis == Basis::time ? duration_text(cost) : flops_text(cost);
-}
-
 std::string heading(const Report& report) {
   const Summary& summary = report.summary;
   std::string out =
@@ -61,24 +52,22 @@ std::string heading(const Report& report) {
   if (summary.kernel_launches) facts.push_back(launches_text(summary));
   if (!facts.empty()) out += join(facts, " · ") + "\n\n";
   if (report.predicted()) out += "> A prediction from a dry run: no GPU ran and nothing was timed.\n\n";
-  for (const std::string& note : {sampling_note(report), trials_note(summary), headroom_note(summary)}) {
-    if (!note.empty()) out += formatted("> {}\n\n", text(note));
-  }
+  for (const std::string& note : notes_on(report)) out += formatted("> {}\n\n", text(note));
   if (!std::ranges::all_of(report.sources, &Source::complete)) out += "> The recording is incomplete.\n\n";
   for (const Warning& warning : first(report.warnings)) out += formatted("> {}\n\n", text(warning.message));
   return out + left_out(report.warnings.size(), "warning");
 }
 
-std::string verdicts(const Summary& summary) {
-  const double total = summary.matrix_cost() + summary.cost(Verdict::non_matrix);
+std::string verdicts(const Ledger& ledger) {
+  const double total = ledger.all_weight();
   Rows rows;
   for (const Verdict verdict : kEnumValues<Verdict>) {
-    const double cost = summary.cost(verdict);
+    const double cost = ledger.weight_by_verdict[verdict];
     if (cost <= 0) continue;
     rows.push_back(
-        {std::string(name_of(verdict)), cost_text(cost, summary.basis), text(percent_text(cost / total))});
+        {std::string(name_of(verdict)), ledger.weight_text(cost), text(percent_text(cost / total))});
   }
-  return rows.empty() ? "" : markdown_table({"Verdict", cost_title(summary.basis), "Share:"}, rows);
+  return rows.empty() ? "" : markdown_table({"Verdict", formatted("{}:", ledger.weight_title()), "Share:"}, rows);
 }
 
 // The fence is longer than any run of backticks that a layer's name could put inside.
@@ -90,12 +79,9 @@ std::string code_block(const Snippet& snippet) {
 }
 
 std::string finding_text(const Finding& finding, const Report& report) {
-  const Basis basis = report.summary.basis;
+  const Ledger& ledger = report.ledger;
   std::string out = formatted("#### {}: {}", name_of(finding.cause), name_of(finding.verdict));
-  if (finding.share) {
-    out += formatted(", {} of matrix {}", text(percent_text(*finding.share)),
-                     basis == Basis::time ? "time" : "FLOPs");
-  }
+  if (finding.share) out += ", " + text(ledger.share_text(*finding.share));
   out += formatted("\n\n{}\n\n", text(finding.message));
   const auto item = [&out](std::string_view label, std::string_view detail) {
     if (!detail.empty()) out += formatted("- **{}:** {}\n", label, text(detail));
@@ -125,22 +111,22 @@ std::string findings(const Report& report) {
 }
 
 std::string operations(const Report& report) {
-  const Basis basis = report.summary.basis;
+  const Ledger& ledger = report.ledger;
   std::vector<const Op*> ops;
   for (const Op& op : report.ops) {
     if (op.is_matrix_work()) ops.push_back(&op);
   }
   if (ops.empty()) return "";
-  sort_by_key(ops, [basis](const Op* op) { return -cost_of(*op, basis); });
+  sort_by_key(ops, [](const Op* op) { return -op->cost.weight; });
   Rows rows;
   for (const Op* op : first(ops)) {
     const std::string kernel = short_kernel_name(main_kernel_name(*op), kLongestCell);
     rows.push_back({text(describe(*op, framework_of(report), kernel)), std::string(name_of(op->verdict())),
                     std::string(name_of(op->judgement ? op->judgement->evidence : Evidence::none)),
-                    std::to_string(op->runs()), cost_text(cost_of(*op, basis), basis)});
+                    std::to_string(op->runs()), ledger.weight_text(op->cost.weight)});
   }
   return "### Costliest matrix operations\n\n" +
-         markdown_table({"Operation", "Verdict", "Evidence", "Calls:", cost_title(basis)}, rows) +
+         markdown_table({"Operation", "Verdict", "Evidence", "Calls:", formatted("{}:", ledger.weight_title())}, rows) +
          left_out(ops.size(), "operation");
 }
 
@@ -151,7 +137,7 @@ std::string signals(const Report& report) {
     const bool placed = signal.device && *signal.device < report.devices.size();
     rows.push_back({text(signal_label(signal)), text(signal_value_text(signal)),
                     placed ? formatted("{}", *signal.device) : std::string(kNotMeasured),
-                    text(formatted("{}, {}", signal.source, signal.scope))});
+                    text(formatted("{}, {}", signal.source, name_of(signal.scope)))});
   }
   const std::size_t all = rows.size();
   rows.resize(std::min(all, kMostRows));
@@ -177,7 +163,7 @@ std::string triage(const Report& report) {
 }  // namespace
 
 std::string markdown_report(const Report& report) {
-  return heading(report) + verdicts(report.summary) + findings(report) + operations(report) +
+  return heading(report) + verdicts(report.ledger) + findings(report) + operations(report) +
          signals(report) + triage(report);
 }
 

@@ -52,10 +52,6 @@ class Exposition {
   std::set<std::string> written_;
 };
 
-double seconds(Nanoseconds time) {
-  return static_cast<double>(time) / 1e9;
-}
-
 void add_state(const Report& report, Exposition& out) {
   out.begin("diagnosis", "1 for the job's diagnosis, and 0 for the others.");
   for (const Diagnosis diagnosis : kEnumValues<Diagnosis>)
@@ -79,10 +75,10 @@ void add_totals(const Report& report, Exposition& out) {
   out.begin("timed_launches_total", "Kernel launches whose time was measured.");
   if (summary.kernel_launches) out.add(*summary.kernel_launches - summary.untimed_launches);
   out.begin("kernel_seconds_total",
-            "Kernel time, by verdict. An estimate where only some launches were timed.");
+            "Kernel time, by verdict. Estimated or predicted where it was not measured.");
   for (const Verdict verdict : kEnumValues<Verdict>) {
     if (summary.kernel_time_ns)
-      out.add(seconds(summary.estimated_time_ns[verdict]), {{"verdict", name_of(verdict)}});
+      out.add(report.ledger.ns_by_verdict[verdict] / 1e9, {{"verdict", name_of(verdict)}});
   }
   out.begin("flops_total", "Floating-point operations of the calls whose shapes are known, by verdict.");
   if (std::ranges::none_of(summary.flops, [](double flops) { return flops > 0; })) return;
@@ -90,12 +86,12 @@ void add_totals(const Report& report, Exposition& out) {
     out.add(summary.flops[verdict], {{"verdict", name_of(verdict)}});
 }
 
-void add_share(const Summary& summary, Exposition& out) {
-  const double served = summary.cost(Verdict::tensor_core) + summary.cost(Verdict::degraded);
-  const double eligible = served + summary.cost(Verdict::missed);
+void add_share(const Ledger& ledger, Exposition& out) {
+  const double served = ledger.weight_by_verdict[Verdict::tensor_core] + ledger.weight_by_verdict[Verdict::degraded];
+  const double eligible = served + ledger.weight_by_verdict[Verdict::missed];
   out.begin("tensor_core_share_ratio",
             "Of the work that Tensor Cores could serve, the share that ran on them, since the job began.");
-  if (eligible > 0) out.add(served / eligible, {{"basis", name_of(summary.basis)}});
+  if (eligible > 0) out.add(served / eligible, {{"basis", name_of(ledger.basis)}});
 }
 
 void add_findings(const Report& report, Exposition& out) {
@@ -144,7 +140,7 @@ void add_signals(const Report& report, Exposition& out) {
     out.begin(formatted("{}_{}", kind.name, kind.unit == "fraction" ? "ratio" : kind.unit),
               kind.definition + " The mean of the recording.");
     for (const Signal& signal : report.signals) {
-      if (!is(signal, quantity) || is(signal, SignalScope::kernel) || !signal.device) continue;
+      if (!is(signal, quantity) || signal.scope == SignalScope::kernel || !signal.device) continue;
       const bool sourced = signal.source_index && *signal.source_index < report.sources.size();
       out.add(signal.value,
               {{"device", std::to_string(*signal.device)},
@@ -159,7 +155,7 @@ std::string prometheus_report(const Report& report, std::string_view workload) {
   Exposition out(workload);
   add_state(report, out);
   add_totals(report, out);
-  add_share(report.summary, out);
+  add_share(report.ledger, out);
   add_findings(report, out);
   add_estimates(report, out);
   add_signals(report, out);

@@ -56,7 +56,7 @@ std::vector<std::string> group_keys(const Op& op) {
   std::string common =
       formatted("{} {} {} {} {} {} {} {} {} {} {}\n", name_of(op.kind), op.api, name_of(op.dtype.a),
                 name_of(op.dtype.d), name_of(op.phase), name_of(op.verdict()),
-                name_of(op.judgement->evidence), op.trial, op.failure, op.device, join(layers, " "));
+                name_of(op.judgement->evidence), op.counts(), op.failure, op.device, join(layers, " "));
   for (const Cause cause : op.judgement->causes) common += formatted("{} ", name_of(cause));
   if (layers.empty() && !op.call_sites.empty())
     common += formatted("{}:{} ", op.call_sites.front().file, op.call_sites.front().line);

@@ -18,26 +18,22 @@ constexpr std::size_t kWarningsShown = 3;
 constexpr std::size_t kSignalsShown = 10;
 
 std::string coverage(const Page& page) {
-  const Summary& summary = page.report.summary;
-  const auto unknown = std::ranges::count(page.report.ops, Verdict::unknown, &Op::verdict);
-  if (summary.basis != Basis::time) {
-    return unknown == 0 ? ""
-                        : page.paragraph("Coverage ", counted(unknown, "operation") + " stayed unknown.");
-  }
-  const auto share = [&](double time) {
-    return percent_text(time / static_cast<double>(summary.job_time_ns()));
-  };
-  std::vector<std::string> gaps;
-  if (const double time = summary.cost(Verdict::unknown); time > 0)
-    gaps.push_back(share(time) + " stayed unknown");
+  const Ledger& ledger = page.report.ledger;
+  std::uint64_t unknown = 0;
   double outside = 0;
-  for (const Op& op : page.report.ops)
-    outside += op.kind == OpKind::kernel && !op.trial ? cost_of(op, Basis::time) : 0;
+  for (const Op& op : page.report.ops) {
+    if (op.counts() && op.verdict() == Verdict::unknown) ++unknown;
+    if (op.kind == OpKind::kernel) outside += op.cost.weight;
+  }
+  if (!ledger.measured()) return unknown == 0 ? "" : page.paragraph("Coverage ", counted(unknown, "operation") + " stayed unknown.");
+  const auto share = [&](double time) { return percent_text(time / ledger.gpu_ns()); };
+  std::vector<std::string> gaps;
+  if (const double time = ledger.ns_by_verdict[Verdict::unknown]; time > 0) gaps.push_back(share(time) + " stayed unknown");
   if (outside > 0) {
     gaps.push_back(share(outside) + " lay outside matrix calls, and was judged by kernel alone");
   }
-  if (summary.untimed_launches > 0 && !page.report.sampled())
-    gaps.push_back(counted(summary.untimed_launches, "launch") + " had no time");
+  if (ledger.tally.untimed_launches() > 0 && !page.report.sampled())
+    gaps.push_back(counted(ledger.tally.untimed_launches(), "launch") + " had no time");
   return gaps.empty() ? "" : page.paragraph("Coverage ", formatted("Of GPU time, {}.", join(gaps, "; ")));
 }
 
@@ -52,7 +48,7 @@ std::string first_of(const Page& page, const std::vector<std::string>& lines, st
 }
 
 std::string signal_line(const Page& page, const Signal& signal) {
-  std::string about = signal.kernel.empty() ? signal.scope : short_kernel_name(signal.kernel, 48);
+  std::string about = signal.kernel.empty() ? std::string(name_of(signal.scope)) : short_kernel_name(signal.kernel, 48);
   if (signal.kernel.empty() && signal.device && page.report.devices.size() > 1)
     about += formatted("{} {}", about == "process" ? " on device" : "", *signal.device);
   return page.line("  ", formatted("{:<22} {:>8}  {}, {}", signal_label(signal), signal_value_text(signal),
@@ -73,7 +69,7 @@ OperationRow row_of(const Page& page, const std::vector<const Op*>& group) {
   std::uint64_t failed = 0;
   std::vector<std::string> names;
   for (const Op* op : group) {
-    row.cost += cost_of(*op, page.report.summary.basis);
+    row.cost += op->cost.weight;
     row.runs += op->runs();
     failed += op->failed_calls;
     names.push_back(page.describe(*op));
@@ -85,6 +81,7 @@ OperationRow row_of(const Page& page, const std::vector<const Op*>& group) {
     row.what += formatted(" in {}{}", layers_text(first.layers, 2),
                           first.phase == Phase::backward && first.kind == OpKind::gemm ? " (backward)" : "");
   for (const Cause cause : first.judgement->causes) row.what += formatted(", {}", name_of(cause));
+  if (!first.counts()) row.what += formatted(", {} of {}", name_of(first.cost.category), duration_text(first.cost.ns));
   if (failed > 0) row.what += formatted(", {} ({})", counted(failed, "failed call"), first.failure);
   return row;
 }
@@ -113,7 +110,7 @@ std::string triage(const Page& page) {
 std::string blind_spots(const Page& page) {
   std::vector<std::string> suspects;
   for (const Op& op : page.report.ops) {
-    if (!op.judgement->suspect) continue;
+    if (!op.judgement->suspect || !op.counts()) continue;
     const std::string place = op.call_sites.empty() ? "" : " at " + page.describe(op.call_sites.front());
     suspects.push_back(
         page.paragraph("Suspect  ", page.describe(op) + place + " looks like matrix work on CUDA cores."));
@@ -144,19 +141,16 @@ std::string signals(const Page& page) {
 
 std::string operations(const Page& page) {
   if (!page.everything || page.report.ops.empty()) return {};
-  const bool timed = page.report.summary.basis == Basis::time;
+  const Ledger& ledger = page.report.ledger;
   const auto row = [](auto verdict, auto evidence, const auto& cost, auto runs) {
     return formatted("{:<15}{:<13}{:>11}{:>9}  ", verdict, evidence, cost, runs);
   };
   std::string text =
       page.style.paint(Ink::bold,
-                       row("Verdict", "Evidence", timed ? "Time" : "FLOPs", "Runs") + "Operation") +
+                       row("Verdict", "Evidence", ledger.weight_title(), "Runs") + "Operation") +
       "\n";
   for (const OperationRow& each : operation_rows(page)) {
-    const std::string amount = each.cost <= 0 ? "-"
-                               : timed        ? duration_text(each.cost)
-                                              : flops_text(each.cost);
-    text += row(name_of(each.first->verdict()), name_of(each.first->judgement->evidence), amount, each.runs) +
+    text += row(name_of(each.first->verdict()), name_of(each.first->judgement->evidence), ledger.weight_text(each.cost), each.runs) +
             printable(each.what) + "\n";
   }
   return text;

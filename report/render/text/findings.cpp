@@ -15,12 +15,9 @@ namespace {
 constexpr std::ptrdiff_t kLinesInFull = 28;
 constexpr std::size_t kMostOnOneScreen = 4;
 
-std::string cost_text(const Finding& finding, Basis basis) {
+std::string cost_text(const Finding& finding, const Ledger& ledger) {
   std::vector<std::string> parts;
-  if (finding.share) {
-    parts.push_back(
-        formatted("{} of matrix {}", percent_text(*finding.share), basis == Basis::time ? "time" : "FLOPs"));
-  }
+  if (finding.share) parts.push_back(ledger.share_text(*finding.share));
   if (finding.estimated_time_ns)
     parts.push_back(duration_text(static_cast<double>(*finding.estimated_time_ns)));
   if (finding.estimated_time_ns && finding.flops_per_second)
@@ -35,7 +32,7 @@ std::string heading(const Page& page, const Finding& finding, std::size_t number
   return formatted("{}. {} ({}): {}\n", number,
                    page.style.paint(Ink::bold, formatted("{}{}", name_of(finding.cause), subject)),
                    page.style.paint(ink_of(finding.verdict), name_of(finding.verdict)),
-                   cost_text(finding, page.report.summary.basis));
+                   cost_text(finding, page.report.ledger));
 }
 
 std::string and_more(std::size_t count) {

@@ -53,8 +53,7 @@ std::string run_text(const Report& report) {
   if (summary.calls > 0 && summary.failed_calls > 0)
     figures.back() += formatted(" ({} failed)", summary.failed_calls);
   if (summary.kernel_launches) figures.push_back(launches_text(summary));
-  if (summary.kernel_time_ns)
-    figures.push_back(duration_text(static_cast<double>(summary.estimated_kernel_time_ns())));
+  if (summary.kernel_time_ns) figures.push_back(duration_text(report.ledger.gpu_ns()));
   const bool incomplete = !std::ranges::all_of(report.sources, &Source::complete);
   if (figures.empty() && !incomplete) return {};
   return formatted(
@@ -64,17 +63,17 @@ std::string run_text(const Report& report) {
 }
 
 std::string bar(const Page& page) {
-  const Summary& summary = page.report.summary;
-  const double whole = summary.matrix_cost() + summary.cost(Verdict::non_matrix);
+  const Ledger& ledger = page.report.ledger;
+  const double whole = ledger.all_weight();
   if (whole <= 0) return {};
-  const std::string_view label = summary.basis == Basis::time ? "GPU time " : "FLOPs    ";
+  const std::string label = formatted("{:<9}", ledger.weight_title());
   const auto cells = static_cast<double>(page.style.width - label.size() - 2);
   std::string drawn;
   std::string legend(label.size(), ' ');
   std::size_t column = legend.size();
   double before = 0;
   for (const Verdict verdict : kEnumValues<Verdict>) {
-    const double share = summary.cost(verdict) / whole;
+    const double share = ledger.weight_by_verdict[verdict] / whole;
     if (share <= 0) continue;
     const auto length =
         static_cast<std::size_t>(std::round((before + share) * cells) - std::round(before * cells));
@@ -105,10 +104,8 @@ std::string overview(const Page& page) {
   std::string text = page.paragraph(word, summary.headline);
   text.replace(0, word.size(),
                page.style.paint(Ink::bold, page.style.paint(kDiagnosisInks[summary.diagnosis], word)));
-  for (const std::string& note :
-       {run_text(page.report), sampling_note(page.report), trials_note(summary), headroom_note(summary)}) {
-    if (!note.empty()) text += page.paragraph("", note);
-  }
+  if (const std::string run = run_text(page.report); !run.empty()) text += page.paragraph("", run);
+  for (const std::string& note : notes_on(page.report)) text += page.paragraph("", note);
   return text + bar(page);
 }
 

@@ -4,9 +4,8 @@ const timed = report.basis === "time";
 const costText = timed ? durationText : flopsText;
 const costName = timed ? "GPU time" : "FLOPs";
 
-report.ops = report.ops.map(([id, name, place, calls, flops, time, rate, intensity, kernels, predicted], index) => {
-  const cost = (timed ? time : flops) ?? 0;
-  return { index, id, name, traits: report.traits[place], calls, flops, time, cost, rate, intensity, kernels, predicted };
+report.ops = report.ops.map(([id, name, place, calls, flops, time, rate, intensity, kernels, ns, cost], index) => {
+  return { index, id, name, traits: report.traits[place], calls, flops, time, cost, rate, intensity, kernels, ns };
 });
 
 // The table's rows: operations that differ only in a size that comes from the data share one.

@@ -3,10 +3,8 @@ const OUTSIDE = "(outside any layer)";
 const DEEPEST_LAYER = 64;
 
 function modelMeasure(ops) {
-  if (timed) return { name: "Matrix time", of: (op) => op.time ?? 0, text: durationText };
-  if (ops.some((op) => op.predicted)) {
-    return { name: "Predicted matrix time", of: (op) => op.predicted ?? 0, text: durationText };
-  }
+  const name = timed ? "Matrix time" : "Predicted matrix time";
+  if (ops.some((op) => op.ns)) return { name, of: (op) => op.ns, text: durationText };
   return { name: "Matrix FLOPs", of: (op) => op.flops ?? 0, text: flopsText };
 }
 
@@ -127,6 +125,6 @@ class ModelView {
 }
 
 function modelSection() {
-  const ops = report.ops.filter(isMatrixWork);
+  const ops = report.ops.filter((op) => op.traits.matrix);
   return ops.some((op) => op.traits.layers) && new ModelView(ops).element;
 }

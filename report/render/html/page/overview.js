@@ -42,7 +42,7 @@ function overviewSection() {
     report.predicted &&
       notice("Prediction.", "This is a dry run: no GPU ran and nothing was timed, so shares are in FLOPs."),
     incomplete > 0 && notice("Incomplete.", `Part of the job is missing from ${counted(incomplete, "recording")}.`),
-    report.headroom && notice("Headroom.", report.headroom),
+    report.notes.map((text) => notice("Note.", text)),
     costsByVerdict(),
     report.warnings.length > 0 &&
       unfolding(report.warnings, 3, "warnings", (some) => html("div", {}, some.map((text) => notice("Note.", text)))),
