@@ -18,8 +18,8 @@ tcwatch_library(capture capture tcwatch_base)
 tcwatch_library(host capture/host tcwatch_base Threads::Threads ${CMAKE_DL_LIBS})
 # The shim is loaded at start-up, so a thread-local variable can be one instruction away.
 target_compile_options(tcwatch_host PUBLIC -ftls-model=initial-exec)
-tcwatch_library(callsite callsite tcwatch_base tcwatch_sass dep::backtrace)
-tcwatch_library(live capture/live tcwatch_capture tcwatch_host tcwatch_callsite)
+tcwatch_library(stack stack/** tcwatch_base tcwatch_sass dep::backtrace)
+tcwatch_library(live capture/live tcwatch_capture tcwatch_host tcwatch_stack)
 tcwatch_library(cupti cupti tcwatch_live tcwatch_sass dep::cuda_headers)
 
 foreach(folder report interpose dryrun/device dryrun/guard cli python)

@@ -18,6 +18,9 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+// "a, b, c and 5 more"
+std::string first_few(std::vector<std::string> names, std::size_t most = 5);
+
 // The whole of `text` as a number.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);

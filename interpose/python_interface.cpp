@@ -2,13 +2,13 @@
 #include <cstring>
 
 #include "base/text.hpp"
-#include "callsite/caller.hpp"
-#include "callsite/python_context.hpp"
 #include "capture/host/loader.hpp"
 #include "capture/live/regions.hpp"
 #include "capture/live/session.hpp"
 #include "cupti/tracer.hpp"
 #include "interpose/devices.hpp"
+#include "stack/caller.hpp"
+#include "stack/python/python_context.hpp"
 
 namespace tcwatch::interpose {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 constinit const char kPythonDomain = 0, kCoroutineDomain = 0;
 
 // It holds the regions that a coroutine is in: their names, each ended by a null character.
-constinit std::atomic<const callsite::ContextVariable*> coroutine_regions = nullptr;
+constinit std::atomic<const stack::ContextVariable*> coroutine_regions = nullptr;
 
 void follow_coroutine() {
   static constinit thread_local live::Digest followed = 0;
@@ -69,7 +69,7 @@ void tcwatch_close_region(const char* name) {
 // From now on each thread's regions follow `variable`, which is the same each time.
 void tcwatch_follow_coroutines(std::uintptr_t variable, std::size_t context_offset) {
   live::guarded([&] {
-    static const callsite::ContextVariable regions{
+    static const stack::ContextVariable regions{
         variable, context_offset, reinterpret_cast<int (*)()>(host::global_symbol("Py_IsInitialized")),
         reinterpret_cast<std::uintptr_t (*)()>(host::global_symbol("PyGILState_GetThisThreadState"))};
     coroutine_regions = &regions;
@@ -79,7 +79,7 @@ void tcwatch_follow_coroutines(std::uintptr_t variable, std::size_t context_offs
 }
 
 void tcwatch_name_line(const char* file, int line, const char* layer, const char* type) {
-  live::guarded([&] { callsite::name_generated_line(file, line, {layer, type}); });
+  live::guarded([&] { stack::name_generated_line(file, line, {layer, type}); });
 }
 
 // The caller frees the result, which is null on failure.

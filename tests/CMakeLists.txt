@@ -29,7 +29,7 @@ add_test(NAME public_cases COMMAND sh -c "test -f ../shared/cases.jsonl || exit 
                                    $<TARGET_FILE:judge_test> WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set_tests_properties(public_cases PROPERTIES SKIP_RETURN_CODE 77)
 
-foreach(folder callsite dryrun fixes guard shim signals standin)
+foreach(folder stack dryrun fixes guard shim signals standin)
   add_subdirectory(${folder})
 endforeach()
 

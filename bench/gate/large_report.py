@@ -1,9 +1,8 @@
 """Times the HTML page, `check` and `diff` on a report of 50,000 operations.
 
-    python bench/gate/large_report.py [--operations 50000] [OTHER_TCWATCH]
+    python bench/gate/large_report.py [--operations 50000]
 
-Needs a build, Chromium and the playwright package. Each build reads its own report, and they take turns.
-Each figure is the best of five.
+Needs a build, Chromium and the playwright package. Each figure is the best of five.
 """
 
 import argparse
@@ -14,7 +13,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +47,9 @@ def trace_events(operations: int) -> list[dict[str, Any]]:
     return events
 
 
-def cpu_seconds(tcwatch: Path, *arguments: str | Path) -> float:
+def cpu_seconds(*arguments: str | Path) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    if subprocess.run([tcwatch, *arguments], stdout=subprocess.DEVNULL, check=False).returncode > 1:
+    if subprocess.run([TCWATCH, *arguments], stdout=subprocess.DEVNULL, check=False).returncode > 1:
         sys.exit(f"tcwatch {arguments[0]} failed")
     return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
@@ -80,32 +78,21 @@ def time_page(path: Path) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--operations", type=int, default=50_000)
-    parser.add_argument("others", nargs="*", type=Path, help="other builds of tcwatch, to compare with")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         trace, page = Path(name) / "trace.json", Path(name) / "report.html"
         gpu = {"id": 0, "name": "NVIDIA A100-SXM4-80GB", "computeMajor": 8, "computeMinor": 0}
         events = trace_events(arguments.operations)
         trace.write_text(json.dumps({"deviceProperties": [gpu], "traceEvents": events}))
-        # This build comes last, so that its page remains.
-        reports = {build: Path(name) / f"{i}.json" for i, build in enumerate([*arguments.others, TCWATCH])}
-        for build, report in reports.items():
-            cpu_seconds(build, "report", trace, "--format", "json", "-o", report)
-        commands: dict[str, Callable[[Path], list[str | Path]]] = {
-            "report --format html": lambda report: ["report", report, "--format", "html", "-o", page],
-            "check --baseline": lambda report: ["check", report, "--baseline", report],
-            "diff": lambda report: ["diff", report, report],
+        report = Path(name) / "report.json"
+        commands: dict[str, list[str | Path]] = {
+            "report on the trace": ["report", trace, "--format", "json", "-o", report],
+            "report --format html": ["report", report, "--format", "html", "-o", page],
+            "check --baseline": ["check", report, "--baseline", report],
+            "diff": ["diff", report, report],
         }
-        print(f"{len(json.loads(reports[TCWATCH].read_text())['ops']):,} operations")
         for title, command in commands.items():
-            rounds = [
-                [cpu_seconds(build, *command(reports[build])) for build in reports] for _ in range(ROUNDS)
-            ]
-            *others, own = map(min, zip(*rounds, strict=True))
-            print(
-                f"{title:<22}{own:6.2f} s of CPU",
-                *(f"{other:6.2f} s, {other / own:.1f}x" for other in others),
-            )
+            print(f"{title:<22}{min(cpu_seconds(*command) for _ in range(ROUNDS)):6.2f} s of CPU")
         print(f"{'page size':<22}{page.stat().st_size / 1e6:6.1f} MB")
         for action, milliseconds in time_page(page).items():
             print(f"{'page: ' + action:<22}{milliseconds:6.0f} ms of CPU")

@@ -1,6 +1,6 @@
 """What a report costs at a cluster's size: many ranks, their own JSON reports, and many distinct kernels.
 
-    python3 bench/scale/cluster.py [--ranks 4096] [OTHER_TCWATCH]
+    python3 bench/scale/cluster.py [--ranks 4096]
 
 The captures come from the shim and the tests' stand-in GPU. Each figure is the best of three.
 """
@@ -72,7 +72,6 @@ def cost_of(tcwatch: Path, source: Path) -> Cost:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ranks", type=int, default=4096)
-    parser.add_argument("others", nargs="*", type=Path, help="other builds of tcwatch, to compare with")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -89,10 +88,8 @@ def main() -> None:
             "15,000 distinct kernels": record(KERNELS_JOB.format(15_000), folder / "e"),
         }
         for case, source in cases.items():
-            costs = [cost_of(tcwatch, source) for tcwatch in [BUILD / "bin" / "tcwatch", *arguments.others]]
-            print(
-                f"{case:<34}", *(f"{cost.seconds:7.3f} s of CPU {cost.megabytes:6.0f} MB" for cost in costs)
-            )
+            cost = cost_of(BUILD / "bin" / "tcwatch", source)
+            print(f"{case:<34} {cost.seconds:7.3f} s of CPU {cost.megabytes:6.0f} MB")
 
 
 if __name__ == "__main__":

@@ -53,23 +53,20 @@ def per_call(rounds: int) -> None:
         print(f"| {subject} | {wrapper} | {watched - bare:.0f} | {both_watched - both_bare:.0f} |")
 
 
-def many_shapes(rounds: int, other: Path | None) -> None:
+def many_shapes(rounds: int) -> None:
     counts = [1, 100, 5_000, 20_000, 200_000]
-    shims = {"tcwatch": SHIM} | ({"the other shim": other} if other else {})
     print(f"\n| Added, in ns, with this many shapes | {' | '.join(f'{count:,}' for count in counts)} |")
     print("|---" * (len(counts) + 1) + "|")
-    for subject in "cublasGemmEx", "cublasLtMatmul", "cudnnBackendExecute":
-        added: dict[str, list[float]] = {name: [] for name in shims}
-        for count in counts if subject.startswith("cublas") else [1]:
+    for subject in "cublasGemmEx", "cublasLtMatmul":
+        added = []
+        for count in counts:
             runs = [
-                [cost_of(subject, preload, shapes=count).nanoseconds for preload in (None, *shims.values())]
+                [cost_of(subject, preload, shapes=count).nanoseconds for preload in (None, SHIM)]
                 for _ in range(rounds)
             ]
-            bare, *watched = map(min, zip(*runs, strict=True))
-            for name, cost in zip(shims, watched, strict=True):
-                added[name].append(cost - bare)
-        for name, costs in added.items():
-            print(f"| {subject}, {name} | {' | '.join(f'{ns:.0f} ({ns / costs[0]:.1f}x)' for ns in costs)} |")
+            bare, watched = map(min, zip(*runs, strict=True))
+            added.append(watched - bare)
+        print(f"| {subject} | {' | '.join(f'{ns:.0f} ({ns / added[0]:.1f}x)' for ns in added)} |")
 
 
 def growth() -> None:
@@ -96,11 +93,8 @@ def start_up() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument(
-        "--beside", type=Path, help="another libtcwatch.so to compare with, such as a release's"
-    )
     options = parser.parse_args()
     per_call(options.rounds)
-    many_shapes(options.rounds, options.beside)
+    many_shapes(options.rounds)
     growth()
     start_up()

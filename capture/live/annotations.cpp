@@ -61,7 +61,7 @@ std::string Annotations::stored_name(Id counters, const std::string& name) {
   return ++repeats.count <= kMostRepeatsByName ? name : folded_layers(repeats.first, name);
 }
 
-bool Annotations::note_layer(Id counters, const callsite::Layer& layer, std::uint64_t events) {
+bool Annotations::note_layer(Id counters, const stack::Layer& layer, std::uint64_t events) {
   if (layer_bytes_ >= kRoomForLayers) return false;
   const std::lock_guard lock(mutex_);
   const auto key_of = [&](const std::string& name) { return mix(digest(name), counters); };

@@ -7,9 +7,9 @@
 #include <string>
 #include <unordered_map>
 
-#include "callsite/caller.hpp"
 #include "capture/live/regions.hpp"
 #include "capture/live/writer.hpp"
+#include "stack/caller.hpp"
 
 namespace tcwatch::live {
 
@@ -28,7 +28,7 @@ class Annotations {
 
   // So many calls, or launches, of `counters` are taken to be in this layer. True unless a repeat of it was
   // seen before.
-  bool note_layer(Id counters, const callsite::Layer& layer, std::uint64_t events);
+  bool note_layer(Id counters, const stack::Layer& layer, std::uint64_t events);
 
   // Its id is 0 if there is no room.
   Stored<capture::FollowerRecord> add_follower(Id calls, Id launches);

@@ -10,7 +10,6 @@
 #include "base/descriptor.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "callsite/caller.hpp"
 #include "capture/host/isolation.hpp"
 #include "capture/host/job.hpp"
 #include "capture/host/settings.hpp"
@@ -18,6 +17,7 @@
 #include "capture/live/ranges.hpp"
 #include "capture/live/session.hpp"
 #include "capture/live/thread_counters.hpp"
+#include "stack/caller.hpp"
 
 namespace tcwatch::live {
 namespace {
@@ -30,16 +30,16 @@ std::string live_name_in(const std::filesystem::path& capture, const std::string
   return folder.empty() ? "" : formatted("{}/{}{}", folder, kLivePrefix, capture.filename().string());
 }
 
-Digest site_key(const callsite::Caller& caller, std::string_view range) {
-  const callsite::Site site = caller.site.value_or(callsite::Site{});
-  const callsite::Site library = caller.library.value_or(callsite::Site{});
+Digest site_key(const stack::Caller& caller, std::string_view range) {
+  const stack::Site site = caller.site.value_or(stack::Site{});
+  const stack::Site library = caller.library.value_or(stack::Site{});
   return digest(formatted("{}\n{}\n{}\n{}\n{}\n{}\n{}", site.file, site.line, library.file, library.line,
                           range, join(caller.scopes, "\n"), caller.backward.value_or(false))) +
          caller.by_inductor;
 }
 
-SiteRecord site_record(Writer& writer, Id subject, const callsite::Caller& caller, std::string_view range) {
-  const callsite::Site site = caller.site.value_or(callsite::Site{});
+SiteRecord site_record(Writer& writer, Id subject, const stack::Caller& caller, std::string_view range) {
+  const stack::Site site = caller.site.value_or(stack::Site{});
   return {.subject = subject,
           .file = writer.text(site.file),
           .function = writer.text(site.function),
@@ -49,8 +49,8 @@ SiteRecord site_record(Writer& writer, Id subject, const callsite::Caller& calle
           .line = site.line};
 }
 
-CallerRecord caller_record(Writer& writer, Id site, Id counters, const callsite::Caller& caller) {
-  const callsite::Site library = caller.library.value_or(callsite::Site{});
+CallerRecord caller_record(Writer& writer, Id site, Id counters, const stack::Caller& caller) {
+  const stack::Site library = caller.library.value_or(stack::Site{});
   return {.site = site,
           .counters = counters,
           .file = writer.text(library.file),
@@ -116,7 +116,7 @@ Id Recorder::shapeless_pool(std::string_view api, const Call& call) {
 
 bool Recorder::sample_call_site(Id subject, Id counters, const Region* region) {
   if (out_of_room()) return true;
-  const callsite::Caller caller = callsite::find_caller();
+  const stack::Caller caller = stack::find_caller();
   if (caller.trial) return false;
   if (!framework_noted_.exchange(true)) note_framework();
   if (caller.unreadable_python) {
@@ -139,7 +139,7 @@ bool Recorder::sample_call_site(Id subject, Id counters, const Region* region) {
 }
 
 void Recorder::note_framework() {
-  if (const auto framework = callsite::find_framework()) {
+  if (const auto framework = stack::find_framework()) {
     writer_.process(ProcessKey::framework, framework->name);
     writer_.process(ProcessKey::framework_version, framework->version);
   }

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "callsite/caller.hpp"
 #include "capture/format.hpp"
 #include "capture/live/session.hpp"
+#include "stack/caller.hpp"
 
 namespace tcwatch::live {
 namespace {
@@ -68,7 +68,7 @@ struct RegionStack {
   std::vector<Entry> entries;
   const Region* innermost = nullptr;  // under the table's lock
   // Autograd's regions lie within those of the thread that it works for.
-  const bool follows = callsite::on_autograd_thread();
+  const bool follows = stack::on_autograd_thread();
   const bool is_main = syscall(SYS_gettid) == getpid();
 
   RegionStack() = default;

@@ -100,7 +100,7 @@ void ThreadCounters::sample(Id subject, Id counters, const Region* region, Sampl
     return;
   }
   // A new operation may be a new model's, unless the job makes them by the thousand.
-  const auto layer = callsite::find_layer(sampler.first() && shortest_sample_gap_ == 1, region);
+  const auto layer = stack::find_layer(sampler.first() && shortest_sample_gap_ == 1, region);
   if (!layer) return;
   sampler.watch(std::max(kMostWatched / shortest_sample_gap_, kFewestWatched));
   if (recorder_.annotations().note_layer(counters, *layer, weight * sampler.stands_for()) &&

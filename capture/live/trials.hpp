@@ -4,13 +4,13 @@
 // Python stack, each call and launch of that thread reads the stack again, until the autotuner is gone.
 #pragma once
 
-#include "callsite/caller.hpp"
 #include "capture/live/session.hpp"
+#include "stack/caller.hpp"
 
 namespace tcwatch::live {
 
 inline bool still_in_trial() {
-  if (this_thread.trial) this_thread.trial = callsite::in_autotuner();
+  if (this_thread.trial) this_thread.trial = stack::in_autotuner();
   return this_thread.trial;
 }
 

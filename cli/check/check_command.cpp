@@ -7,26 +7,26 @@
 #include "base/error.hpp"
 #include "cli/check/recording.hpp"
 #include "cli/terminal.hpp"
+#include "report/analysis/analyse.hpp"
 #include "report/gate/config/config_file.hpp"
 #include "report/gate/config/settings.hpp"
 #include "report/gate/render/formats.hpp"
 #include "report/import/stream/input_stream.hpp"
-#include "report/analysis/analyse.hpp"
 
 namespace tcwatch::cli {
 namespace {
 
-using policy::CheckResult;
+using gate::CheckResult;
 
-constexpr EnumArray<policy::Outcome, ExitCode> kExitCodeOf{{kFine, kCheckFailed, kInconclusive}};
+constexpr EnumArray<gate::Outcome, ExitCode> kExitCodeOf{{kFine, kCheckFailed, kInconclusive}};
 
-policy::SourceTree source_tree(const Arguments& arguments) {
-  if (arguments.has("--source-root")) return policy::SourceTree(arguments.text("--source-root"));
+gate::SourceTree source_tree(const Arguments& arguments) {
+  if (arguments.has("--source-root")) return gate::SourceTree(arguments.text("--source-root"));
   for (const char* variable : {"GITHUB_WORKSPACE", "CI_PROJECT_DIR"}) {
     const char* folder = std::getenv(variable);
-    if (folder != nullptr && access(folder, X_OK) == 0) return policy::SourceTree(folder);
+    if (folder != nullptr && access(folder, X_OK) == 0) return gate::SourceTree(folder);
   }
-  return policy::SourceTree(".");
+  return gate::SourceTree(".");
 }
 
 struct CheckFormat {
@@ -59,35 +59,38 @@ auto parse_flag(std::string_view flag, const std::string& value, Parse parse) {
 }
 
 // A flag overrides the file's budget, and adds to its suppressions.
-policy::Policy policy_of(const Arguments& arguments) {
-  policy::Policy rules;
+gate::Policy policy_of(const Arguments& arguments) {
+  gate::Policy rules;
   if (arguments.has("--config")) {
     const std::string path = arguments.text("--config");
     refuse_overwrite(arguments.text("--output"), {path});
-    rules = policy::parse_config(InputStream(path).read_all(policy::kLargestConfig), path);
+    rules = gate::parse_config(InputStream(path).read_all(gate::kLargestConfig), path);
   }
-  for (const auto& setting : policy::kBudgetSettings) {
+  for (const auto& setting : gate::kBudgetSettings) {
     if (!arguments.has(setting.flag)) continue;
-    rules.*setting.share = parse_flag(setting.flag, arguments.text(setting.flag), [&](const std::string& text) { return policy::parse_percentage(text, setting); });
+    rules.*setting.share =
+        parse_flag(setting.flag, arguments.text(setting.flag),
+                   [&](const std::string& text) { return gate::parse_percentage(text, setting); });
   }
   rules.allow_incomplete |= arguments.has("--allow-incomplete");
   rules.fail_on_slow |= arguments.has("--fail-on-slow");
   for (const std::string& text : arguments.list("--suppress")) {
-    rules.suppressions.push_back(parse_flag("--suppress", text, policy::parse_suppression));
+    rules.suppressions.push_back(parse_flag("--suppress", text, gate::parse_suppression));
     rules.suppressions.back().origin = "--suppress";
   }
   return rules;
 }
 
 int run_check(const Arguments& arguments) {
-  const policy::Policy rules = policy_of(arguments);
+  const gate::Policy rules = policy_of(arguments);
   const Report& report = never_freed(load_report_or_empty(arguments.list("INPUT"), arguments));
   const Report* baseline = nullptr;
   if (arguments.has("--baseline"))
     baseline = &never_freed(load_report({arguments.text("--baseline")}, arguments, Role::baseline));
   CheckResult result = with_progress("Checking", [&] {
-    if (baseline != nullptr && baseline->rules_version < report.rules_version) baseline = &never_freed(judged_again(*baseline));
-    return policy::check(report, rules, baseline);
+    if (baseline != nullptr && baseline->rules_version < report.rules_version)
+      baseline = &never_freed(judged_again(*baseline));
+    return gate::check(report, rules, baseline);
   });
   source_tree(arguments).shorten_paths(result);
 
@@ -95,7 +98,7 @@ int run_check(const Arguments& arguments) {
       *std::ranges::find(kCheckFormats, arguments.text("--format"), &CheckFormat::name);
   write_output(arguments.text("--output"), format.render(result, arguments));
   // A failed CI job needs the reason in its log, even if the result went to a file.
-  if (arguments.has("--output") && result.outcome != policy::Outcome::passed) tell(result.headline);
+  if (arguments.has("--output") && result.outcome != gate::Outcome::passed) tell(result.headline);
   return kExitCodeOf[result.outcome];
 }
 
@@ -114,7 +117,7 @@ std::vector<Option> options() {
       {"--source-root", Arity::one, "DIR",
        "The checkout that annotations refer to (default: the CI job's, else here)"},
   };
-  for (const auto& setting : policy::kBudgetSettings)
+  for (const auto& setting : gate::kBudgetSettings)
     all.push_back({setting.flag, Arity::one, "PERCENT", setting.help});
   return with_input_options(std::move(all));
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/monitor/nvml_api.hpp"
-#include "report/import/counters/nvml_log.hpp"
+#include "report/signals/logs/nvml_log.hpp"
 
 namespace tcwatch::cli {
 

@@ -22,10 +22,9 @@ const Finding& finding_named(const Report& report, const std::string& name) {
     if (std::ranges::count(finding.former_ids, name) > 0) return finding;
   }
   std::vector<std::string> known;
-  for (std::size_t i = 0; i < std::min(findings.size(), kMostFindingsListed); ++i)
-    known.push_back(formatted("{} ({})", i + 1, findings[i].id));
-  if (findings.size() > known.size()) known.push_back(formatted("and so on to {}", findings.size()));
-  throw Error("there is no finding '{}'; the report has {}", shortened(name, 80), join(known, ", "));
+  for (const Finding& finding : findings) known.push_back(formatted("{} ({})", known.size() + 1, finding.id));
+  throw Error("there is no finding '{}'; the report has {}", shortened(name, 80),
+              first_few(known, kMostFindingsListed));
 }
 
 int write_repro(const Arguments& arguments) {

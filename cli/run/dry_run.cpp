@@ -138,20 +138,15 @@ void DryRun::confine_this_process(const std::string& program) const {
 }
 
 std::string DryRun::refused_hosts(bool command_failed) const {
-  constexpr std::size_t kMostShown = 5;
-  std::vector<std::string> hosts = guard::Network(scratch_.path()).refused();
+  const std::vector<std::string> hosts = guard::Network(scratch_.path()).refused();
   if (hosts.empty()) {
     return command_failed && !options_.allow_network
                ? "if the job failed for want of a download, add --allow-network"
                : "";
   }
-  if (const std::size_t count = hosts.size(); count > kMostShown) {
-    hosts.resize(kMostShown);
-    hosts.push_back(formatted("and {} more", count - kMostShown));
-  }
   return formatted(
       "the dry run refused connections to {}. --allow-network lets them through, uploads included",
-      printable(join(hosts, ", ")));
+      printable(first_few(hosts)));
 }
 
 void DryRun::deliver_captures(const std::string& output_folder) const {

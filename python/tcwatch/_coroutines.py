@@ -1,5 +1,5 @@
 """Regions that coroutines open. They take turns on one thread, so each keeps its regions in its context,
-where the shim (callsite/python_context.cpp) reads them at each call."""
+where the shim (stack/python/python_context.cpp) reads them at each call."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@
 #include "report/analysis/findings/ranks.hpp"
 #include "report/analysis/judge.hpp"
 #include "report/analysis/merge.hpp"
-#include "report/analysis/signals/signals.hpp"
+#include "report/signals/explain/signals.hpp"
 
 namespace tcwatch {
 
@@ -50,13 +50,15 @@ Report analyse(std::vector<Run> runs, const std::function<void(Run&)>& load) {
   report.rules_version = kRulesVersion;
   {
     const RunFacts facts(report);
-    for (std::size_t i = 0; i < report.ops.size(); ++i) report.ops[i].predicted_time_ns = predicted_time(facts[i]);
+    for (std::size_t i = 0; i < report.ops.size(); ++i)
+      report.ops[i].predicted_time_ns = predicted_time(facts[i]);
     report.ledger = Ledger(report.ops);
     report.summary = totals_of(report);
     report.findings = find_root_causes(report, facts, is_matrix_heavy(report));
     report.summary.headroom = headroom_of(facts, report.ledger);
   }
-  sort_by_key(report.ops, [](const Op& op) { return std::tuple(-op.cost.weight, op.phase, std::string_view(op.id)); });
+  sort_by_key(report.ops,
+              [](const Op& op) { return std::tuple(-op.cost.weight, op.phase, std::string_view(op.id)); });
   diagnose(report);
   for (Warning& warning : rank_differences(report)) add_warning(report, std::move(warning));
   explain_signals(report);

@@ -6,7 +6,7 @@
 #include "base/units.hpp"
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
-#include "report/model/quantities.hpp"
+#include "report/signals/quantities.hpp"
 
 namespace tcwatch {
 namespace {
@@ -15,14 +15,15 @@ constexpr double kMatrixHeavy = 0.1;
 constexpr double kTooMuchUnknown = 0.25;
 constexpr double kSmallSpeedup = 1.1;
 constexpr double kMostlyIdle = 0.5;
-constexpr double kWorthExplaining = 0.2;     // of the job's time
+constexpr double kWorthExplaining = 0.2;  // of the job's time
 
 struct Conclusion {
   Diagnosis diagnosis;
   std::string headline;
 };
 
-// What bounds work that Tensor Cores cannot help. Empty for other work, and if it took far longer than it should.
+// What bounds work that Tensor Cores cannot help. Empty for other work, and if it took far longer than it
+// should.
 std::string_view real_limit(const Op& op) {
   if (!op.judgement || has_cause_of_kind(op, CauseKind::symptom)) return {};
   for (const Cause cause : op.judgement->causes) {
@@ -45,7 +46,8 @@ std::optional<double> heavy_share(const Report& report) {
 }
 
 bool any_op(const Report& report, Verdict verdict) {
-  return std::ranges::any_of(report.ops, [&](const Op& op) { return op.counts() && op.verdict() == verdict; });
+  return std::ranges::any_of(report.ops,
+                             [&](const Op& op) { return op.counts() && op.verdict() == verdict; });
 }
 
 bool lacks_tensor_cores(const Report& report) {
@@ -97,11 +99,12 @@ std::optional<Conclusion> fault_found(const Report& report) {
     return Conclusion{Diagnosis::healthy,
                       "Nothing missed Tensor Cores, but a kernel is slower than it need be. " + start};
   }
-  return Conclusion{diagnosis,
-                    formatted("{} {} on {}. {}", portion(report.ledger, first.verdict), ran(report, first.verdict),
-                              first.verdict == Verdict::missed ? "CUDA cores instead of Tensor Cores"
-                                                               : "Tensor Cores by a slow route",
-                              start)};
+  return Conclusion{
+      diagnosis,
+      formatted("{} {} on {}. {}", portion(report.ledger, first.verdict), ran(report, first.verdict),
+                first.verdict == Verdict::missed ? "CUDA cores instead of Tensor Cores"
+                                                 : "Tensor Cores by a slow route",
+                start)};
 }
 
 // What bounds the largest part of the work that is rightly not on Tensor Cores.
@@ -109,13 +112,13 @@ std::string excused_work(const Report& report) {
   const Ledger& ledger = report.ledger;
   std::map<std::string_view, double> times;
   for (const Op& op : report.ops) {
-    if (const std::string_view limit = real_limit(op); !limit.empty() && op.counts()) times[limit] += op.cost.ns;
+    if (const std::string_view limit = real_limit(op); !limit.empty() && op.counts())
+      times[limit] += op.cost.ns;
   }
   const auto largest = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
   if (largest == times.end() || largest->second <= kWorthExplaining * ledger.whole_ns()) return "";
   return formatted(" {} of {}{} is {}.", percent_text(std::min(largest->second / ledger.whole_ns(), 1.0)),
-                   report.ledger.measured() ? "" : "predicted ", report.ledger.whole_text(),
-                   largest->first);
+                   report.ledger.measured() ? "" : "predicted ", report.ledger.whole_text(), largest->first);
 }
 
 // One busy rank shows that the job as a whole is not waiting.
@@ -169,16 +172,16 @@ Conclusion conclude(const Report& report) {
       (any_op(report, Verdict::unknown) && !decided_any)) {
     return {Diagnosis::inconclusive, portion(report.ledger, Verdict::unknown) + " could not be judged."};
   }
-  if (const Verdict verdict = weights[Verdict::missed] > weights[Verdict::degraded]
-                                  ? Verdict::missed
-                                  : Verdict::degraded;
+  if (const Verdict verdict =
+          weights[Verdict::missed] > weights[Verdict::degraded] ? Verdict::missed : Verdict::degraded;
       weights[verdict] > weights[Verdict::tensor_core]) {
     return {Diagnosis::healthy, formatted("{} is {}, but no fix is predicted to gain enough.",
                                           portion(report.ledger, verdict), name_of(verdict))};
   }
   if (any_op(report, Verdict::tensor_core)) {
-    return {Diagnosis::healthy, formatted("{} {} on Tensor Cores, and nothing is worth changing.",
-                                          portion(report.ledger, Verdict::tensor_core), ran(report, Verdict::tensor_core))};
+    return {Diagnosis::healthy,
+            formatted("{} {} on Tensor Cores, and nothing is worth changing.",
+                      portion(report.ledger, Verdict::tensor_core), ran(report, Verdict::tensor_core))};
   }
   return {Diagnosis::healthy, lacks_tensor_cores(report)
                                   ? "This GPU has no Tensor Cores, so nothing missed them."

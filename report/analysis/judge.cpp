@@ -17,14 +17,18 @@ using Causes = std::vector<Cause>;
 // Boost clocks take a GPU a little past its listed peak.
 constexpr double kPeakMargin = 1.25;
 
-// The main one first. Symptoms are asked for after the verdict, and the rest before it.
-Causes causes_that_apply(const Facts& f, bool symptoms = false) {
+// The main one first.
+Causes causes_that_apply(const Facts& f, CauseKind first, CauseKind last) {
   Causes causes;
   for (const Cause cause : kEnumValues<Cause>) {
     const Rule& rule = rule_of(cause);
-    if ((rule.kind == CauseKind::symptom) == symptoms && rule.applies(f)) causes.push_back(cause);
+    if (first <= rule.kind && rule.kind <= last && rule.applies(f)) causes.push_back(cause);
   }
   return causes;
+}
+
+Causes causes_that_apply(const Facts& f, CauseKind kind) {
+  return causes_that_apply(f, kind, kind);
 }
 
 Judgement undecided(Evidence evidence, std::string note, bool suspect = false) {
@@ -56,7 +60,7 @@ Judgement on_cuda_cores(const Facts& f, Causes causes, Evidence evidence) {
     return undecided(evidence, "The GPU was not recorded, and may have no Tensor Cores. Name it with --gpu.");
   }
   std::erase_if(causes, [&](Cause cause) { return !rule_of(cause).stands_on_cuda_cores(f); });
-  if (causes.empty()) causes = {Cause::heuristic_miss};
+  if (causes.empty()) causes = causes_that_apply(f, CauseKind::unexplained_miss);
   return {Verdict::missed, evidence, causes};
 }
 
@@ -109,7 +113,10 @@ Judgement judge_call(const Facts& f, const Causes& causes) {
 // Outside any call, only the kernel itself can show that it multiplies matrices.
 Judgement judge_lone_kernel(const Facts& f, const Causes& causes) {
   const Observation& seen = f.seen;
-  if (seen.converts_layout) return {Verdict::degraded, Evidence::kernel_name, {Cause::layout_conversion}};
+  if (seen.converts_layout) {
+    const Causes of_layout = causes_that_apply(f, CauseKind::kernel);
+    return {of_layout.empty() ? Verdict::non_matrix : Verdict::degraded, Evidence::kernel_name, of_layout};
+  }
   if (seen.tensor_core == true) return on_tensor_cores(f, causes, seen.evidence);
   if (!seen.tensor_core) {
     return undecided(Evidence::kernel_name, "Its name does not decide, and its machine code was not seen.",
@@ -138,7 +145,7 @@ Judgement judge_op(const Facts& f) {
                                                       : std::min(f.seen.evidence, Evidence::rule);
   if (!f.seen.matrix_work) return {Verdict::non_matrix, evidence};
 
-  const Causes causes = causes_that_apply(f);
+  const Causes causes = causes_that_apply(f, CauseKind::excuse, CauseKind::kernel);
   if (f.hardware.has_tensor_cores == false) return excused(causes, evidence);
   Judgement judgement = op.kind == OpKind::kernel ? judge_lone_kernel(f, causes) : judge_call(f, causes);
   if (!op.counts() && (judgement.verdict == Verdict::missed || judgement.verdict == Verdict::degraded)) {
@@ -198,7 +205,9 @@ void judge(Run& run, ParsedNames& names) {
     if (op.judgement) continue;
     op.judgement = judge_op(facts[i]);
     cross_check(facts[i], *op.judgement, run);
-    if (op.counts()) std::ranges::copy(causes_that_apply(facts[i], true), std::back_inserter(op.judgement->causes));
+    if (op.counts())
+      std::ranges::copy(causes_that_apply(facts[i], CauseKind::symptom),
+                        std::back_inserter(op.judgement->causes));
     if (facts[i].hardware.has_tensor_cores != false) continue;
     // Such a GPU emulates the instructions that a kernel holds.
     for (Kernel& kernel : op.kernels) kernel.tensor_core = false;

@@ -59,7 +59,8 @@ void narrow_sources(Op& op) {
   const auto estimate_of = [](const SourceShare& s) { return s.estimated_time_ns().value_or(0); };
   const auto scale = [&](SourceShare& s, Nanoseconds estimate) {
     if (!all.time_ns || !s.time_ns) return s.time_ns.reset();
-    const double timed = static_cast<double>(*all.time_ns) / static_cast<double>(std::max<Nanoseconds>(*all.estimated_time_ns(), 1));
+    const double timed = static_cast<double>(*all.time_ns) /
+                         static_cast<double>(std::max<Nanoseconds>(*all.estimated_time_ns(), 1));
     s.time_ns = std::llround(static_cast<double>(estimate) * timed);
     s.set_estimate(estimate);
   };
@@ -111,12 +112,9 @@ std::set<std::string_view> regions_of(const std::vector<Run>& runs) {
         quoted(region));
   }
   std::vector<std::string> shown;
-  for (const std::string_view name : names) {
-    if (shown.size() < kMostShown) shown.push_back(quoted(name));
-  }
-  if (names.size() > shown.size()) shown.push_back(formatted("and {} more", names.size() - shown.size()));
+  for (const std::string_view name : names) shown.push_back(quoted(name));
   throw Error("no GPU work was seen in the region {}. The regions are: {}", quoted(region),
-              join(shown, ", "));
+              first_few(shown, kMostShown));
 }
 
 }  // namespace

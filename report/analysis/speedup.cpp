@@ -15,7 +15,8 @@ constexpr std::int64_t kFp8Multiple = 16;
 // surer.
 Range speedup_from(const Range& saved, const Ledger& ledger) {
   const auto ratio = [&](double time) {
-    return 1 + time / std::max(ledger.whole_ns() - (ledger.measured() ? time : saved.typical), kLeastLeft * ledger.whole_ns());
+    return 1 + time / std::max(ledger.whole_ns() - (ledger.measured() ? time : saved.typical),
+                               kLeastLeft * ledger.whole_ns());
   };
   return {ratio(saved.low), ratio(saved.typical), ratio(saved.high)};
 }
@@ -68,7 +69,8 @@ std::vector<Headroom> headroom_of(const RunFacts& facts, const Ledger& ledger) {
   for (const DataType type : {DataType::bf16, DataType::fp8_e4m3}) {
     Range saved;
     for (const Facts& f : facts) {
-      const auto before = f.op.verdict() == Verdict::tensor_core && f.op.counts() ? route_of(f) : std::nullopt;
+      const auto before =
+          f.op.verdict() == Verdict::tensor_core && f.op.counts() ? route_of(f) : std::nullopt;
       const auto after = before ? narrowed(*before, f, type) : std::nullopt;
       if (after) saved += time_saved(f, *before, *after).value_or(Range{});
     }

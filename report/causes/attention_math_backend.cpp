@@ -6,7 +6,7 @@
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct AttentionMathBackend final : Rule {
@@ -132,4 +132,4 @@ with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SD
 
 const Rule& attention_math_backend = AttentionMathBackend();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

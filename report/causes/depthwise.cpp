@@ -1,6 +1,6 @@
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct Depthwise final : Excuse {
@@ -15,4 +15,4 @@ struct Depthwise final : Excuse {
 
 const Rule& depthwise = Depthwise();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

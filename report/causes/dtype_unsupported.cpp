@@ -3,7 +3,7 @@
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct DtypeUnsupported final : Rule {
@@ -47,4 +47,4 @@ struct DtypeUnsupported final : Rule {
 
 const Rule& dtype_unsupported = DtypeUnsupported();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

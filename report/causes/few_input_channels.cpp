@@ -2,7 +2,7 @@
 #include "report/causes/advice/channels_last.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct FewInputChannels final : Rule {
@@ -17,9 +17,6 @@ struct FewInputChannels final : Rule {
 
   bool stands_on_tensor_cores(const Facts& /*f*/) const override { return false; }
   bool rules_out_tensor_cores(const Facts& /*f*/) const override { return true; }
-
-  // The library is often right to use CUDA cores here.
-  double least_share() const override { return 0.15; }
 
   std::optional<Route> fixed(Route route, const Facts& f, const Fault& /*fault*/) const override {
     if (f.conv() == nullptr || f.conv()->groups > 1) return std::nullopt;
@@ -65,4 +62,4 @@ struct FewInputChannels final : Rule {
 
 const Rule& few_input_channels = FewInputChannels();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -2,7 +2,7 @@
 #include "report/causes/advice/precision.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct FmaMath final : Rule {
@@ -37,4 +37,4 @@ struct FmaMath final : Rule {
 
 const Rule& fma_math = FmaMath();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

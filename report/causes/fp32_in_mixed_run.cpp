@@ -3,7 +3,7 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct Fp32InMixedRun final : Rule {
@@ -48,4 +48,4 @@ struct Fp32InMixedRun final : Rule {
 
 const Rule& fp32_in_mixed_run = Fp32InMixedRun();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -1,7 +1,7 @@
 #include "report/causes/advice/precision.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct Fp32NoMixedPrecision final : Rule {
@@ -36,4 +36,4 @@ struct Fp32NoMixedPrecision final : Rule {
 
 const Rule& fp32_no_mixed_precision = Fp32NoMixedPrecision();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -1,6 +1,6 @@
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct Fp64 final : Excuse {
@@ -15,4 +15,4 @@ struct Fp64 final : Excuse {
 
 const Rule& fp64 = Fp64();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -3,7 +3,7 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct Fp64InMixedRun final : Rule {
@@ -55,4 +55,4 @@ struct Fp64InMixedRun final : Rule {
 
 const Rule& fp64_in_mixed_run = Fp64InMixedRun();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -2,7 +2,7 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct FrameworkFallback final : Rule {
@@ -40,4 +40,4 @@ struct FrameworkFallback final : Rule {
 
 const Rule& framework_fallback = FrameworkFallback();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

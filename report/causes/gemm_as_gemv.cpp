@@ -4,7 +4,7 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 // Rows and columns reach cuBLAS as the same call.
@@ -75,4 +75,4 @@ struct GemmAsGemv final : Rule {
 
 const Rule& gemm_as_gemv = GemmAsGemv();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

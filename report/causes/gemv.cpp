@@ -1,6 +1,6 @@
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct Gemv final : Excuse {
@@ -17,4 +17,4 @@ struct Gemv final : Excuse {
 
 const Rule& gemv = Gemv();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

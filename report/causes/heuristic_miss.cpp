@@ -1,24 +1,20 @@
 #include "base/format.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct HeuristicMiss final : Rule {
   static constexpr std::string_view kOwnKernel = "custom kernel";
 
-  constexpr HeuristicMiss() : Rule(CauseKind::kernel, Topic::heuristic) {}
+  constexpr HeuristicMiss() : Rule(CauseKind::unexplained_miss, Topic::heuristic) {}
 
-  // The judge gives it to a miss that nothing else explains.
-  bool applies(const Facts& /*f*/) const override { return false; }
+  bool applies(const Facts& /*f*/) const override { return true; }
 
   std::vector<Fault> faults(const Facts& f) const override {
     if (f.is_convolution() || f.op.is_cudnn()) return one_fault("cuDNN");
     return one_fault(f.is_own_kernel() ? kOwnKernel : "cuBLAS");
   }
-
-  // The library is often right to use CUDA cores.
-  double least_share() const override { return 0.15; }
 
   std::optional<Route> fixed(Route route, const Facts& /*f*/, const Fault& /*fault*/) const override {
     route.problem.units = timing::Units::tensor_cores;
@@ -64,4 +60,4 @@ struct HeuristicMiss final : Rule {
 
 const Rule& heuristic_miss = HeuristicMiss();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -1,7 +1,7 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct Int8Layout final : Rule {
@@ -38,4 +38,4 @@ struct Int8Layout final : Rule {
 
 const Rule& int8_layout = Int8Layout();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

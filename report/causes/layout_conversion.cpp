@@ -5,7 +5,7 @@
 #include "report/causes/rule.hpp"
 #include "report/timing/timing.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct LayoutConversion final : Rule {
@@ -13,6 +13,7 @@ struct LayoutConversion final : Rule {
 
   bool applies(const Facts& f) const override {
     if (f.conv() != nullptr && f.conv()->layout == TensorLayout::nhwc) return false;
+    if (f.op.kind == OpKind::kernel && f.context.loose_transposes <= kNotableShare) return false;
     return f.op.kernels.empty() ? is_predicted(f) : f.seen.converts_layout;
   }
 
@@ -53,4 +54,4 @@ struct LayoutConversion final : Rule {
 
 const Rule& layout_conversion = LayoutConversion();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

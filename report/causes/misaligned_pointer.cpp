@@ -4,7 +4,7 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct MisalignedPointer final : Misaligned {
@@ -50,10 +50,10 @@ struct MisalignedPointer final : Misaligned {
     const Dimension name = numbers.front().name;
     // A framework's x @ w reaches cuBLAS with the operands swapped.
     const bool swapped = !s.under(Framework::none) && s.facts.op.kind == OpKind::gemm;
-    const std::string operand = !swapped      ? formatted("operand {}", name_of(name))
+    const std::string operand = !swapped               ? formatted("operand {}", name_of(name))
                                 : name == Dimension::A ? "the right operand (a layer's weight)"
                                 : name == Dimension::B ? "the left operand"
-                                              : "the output";
+                                                       : "the output";
     return formatted("The address of {} is aligned to only {}, not 16, {}.", operand,
                      counted(numbers.front().value, "byte"), consequence(s));
   }
@@ -63,4 +63,4 @@ struct MisalignedPointer final : Misaligned {
 
 const Rule& misaligned_pointer = MisalignedPointer();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -3,7 +3,7 @@
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct NoTensorCores final : Rule {
@@ -35,4 +35,4 @@ struct NoTensorCores final : Rule {
 
 const Rule& no_tensor_cores = NoTensorCores();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -3,7 +3,7 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct PedanticMode final : Rule {
@@ -48,4 +48,4 @@ struct PedanticMode final : Rule {
 
 const Rule& pedantic_mode = PedanticMode();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 namespace tcwatch {
-namespace rules {
+namespace causes {
 namespace {
 
 auto ranked() {
@@ -11,16 +11,16 @@ auto ranked() {
 }
 
 }  // namespace
-}  // namespace rules
+}  // namespace causes
 
 const Rule& rule_of(Cause cause) {
-  static const auto kRanked = rules::ranked();
+  static const auto kRanked = causes::ranked();
   return *kRanked.at(static_cast<std::size_t>(cause));
 }
 
 bool has_cause_of_kind(const Op& op, CauseKind kind) {
-  return op.judgement && std::ranges::any_of(op.judgement->causes,
-                                             [&](Cause cause) { return rule_of(cause).kind == kind; });
+  return op.judgement &&
+         std::ranges::any_of(op.judgement->causes, [&](Cause cause) { return rule_of(cause).kind == kind; });
 }
 
 bool Rule::stands_on_tensor_cores(const Facts& /*f*/) const {

@@ -7,11 +7,12 @@
 namespace tcwatch {
 
 enum class CauseKind : std::uint8_t {
-  excuse,     // CUDA cores are the right choice
-  precision,  // the type or a setting rules Tensor Cores out; fixing any one such cause is enough
-  slow_form,  // the program wrote the work in a slow way, whichever cores it then used
-  kernel,     // sizes, layout or build leave the library a poor choice of kernels
-  symptom,    // it takes too long, for no known reason; the verdict stays
+  excuse,            // CUDA cores are the right choice
+  precision,         // the type or a setting rules Tensor Cores out; fixing any one such cause is enough
+  slow_form,         // the program wrote the work in a slow way, whichever cores it then used
+  kernel,            // sizes, layout or build leave the library a poor choice of kernels
+  unexplained_miss,  // it explains a miss only if nothing else does
+  symptom,           // it takes too long, for no known reason; the verdict stays
 };
 
 // The question of the triage that a cause answers.
@@ -91,9 +92,6 @@ class Rule {
   virtual bool replaces(const Rule& other) const;
   // What the cause adds to the operation's route.
   virtual void add_to_route(Route& /*route*/, const Facts& /*f*/) const {}
-  // The share of matrix work under which its findings are not worth acting on, whatever they are predicted to
-  // save.
-  virtual double least_share() const { return 0; }
   // For work that Tensor Cores cannot help, what limits it instead: completes "60% of GPU time is ...".
   virtual std::string_view real_limit() const { return {}; }
 
@@ -123,10 +121,10 @@ inline std::vector<Fault> one_fault(std::string_view subject = {}) {
   return {Fault{std::string(subject)}};
 }
 
-namespace rules {
+namespace causes {
 using Named = const Rule&;
 extern Named TCWATCH_CAUSES;  // each is defined in the file of its name
-}  // namespace rules
+}  // namespace causes
 
 const Rule& rule_of(Cause cause);
 

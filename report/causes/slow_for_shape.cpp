@@ -6,7 +6,7 @@
 #include "report/model/describe.hpp"
 #include "report/timing/timing.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct SlowForShape final : Rule {
@@ -81,4 +81,4 @@ struct SlowForShape final : Rule {
 
 const Rule& slow_for_shape = SlowForShape();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -2,7 +2,7 @@
 #include "report/causes/advice/precision.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct Tf32Off final : Rule {
@@ -64,4 +64,4 @@ struct Tf32Off final : Rule {
 
 const Rule& tf32_off = Tf32Off();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

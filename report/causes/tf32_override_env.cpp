@@ -3,7 +3,7 @@
 #include "report/causes/advice/precision.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct Tf32OverrideEnv final : Rule {
@@ -40,4 +40,4 @@ struct Tf32OverrideEnv final : Rule {
 
 const Rule& tf32_override_env = Tf32OverrideEnv();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -2,7 +2,7 @@
 
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct TooSmall final : Excuse {
@@ -41,4 +41,4 @@ struct TooSmall final : Excuse {
 
 const Rule& too_small = TooSmall();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -8,7 +8,7 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct UnalignedDimension final : Misaligned {
@@ -54,7 +54,7 @@ struct UnalignedDimension final : Misaligned {
       if (number.name == Dimension::n && is_backward(f.op)) continue;
       elements += number.name == Dimension::m   ? work.a + work.d
                   : number.name == Dimension::n ? work.b + work.d
-                                       : work.a + work.b;
+                                                : work.a + work.b;
     }
     return elements * element_bytes(f.seen.input) * (is_backward(f.op) ? 1 : 2);
   }
@@ -82,7 +82,8 @@ struct UnalignedDimension final : Misaligned {
     if (auto* s = std::get_if<GemmShape>(&route.problem.shape)) {
       (number.name == Dimension::m ? s->m : number.name == Dimension::n ? s->n : s->k) = size;
     }
-    if (auto* s = std::get_if<ConvShape>(&route.problem.shape); s != nullptr && number.name != Dimension::positions) {
+    if (auto* s = std::get_if<ConvShape>(&route.problem.shape);
+        s != nullptr && number.name != Dimension::positions) {
       (number.name == Dimension::c ? s->c : s->k) = size * s->groups;
     }
     if (auto* s = std::get_if<AttentionShape>(&route.problem.shape)) s->head_dim = size;
@@ -210,7 +211,8 @@ struct UnalignedDimension final : Misaligned {
     }
     if (f.gemm() == nullptr || !framework) return name_of(name);
     if (counts_rows(f, f.gemm()->m) && name != Dimension::k) return "the row count";
-    if (looks_linear(f)) return name == Dimension::m ? "out_features" : name == Dimension::k ? "in_features" : "the row count";
+    if (looks_linear(f))
+      return name == Dimension::m ? "out_features" : name == Dimension::k ? "in_features" : "the row count";
     return f.gemm()->batch > 1 ? "the sequence length or other batched size" : "";
   }
 
@@ -236,4 +238,4 @@ struct UnalignedDimension final : Misaligned {
 
 const Rule& unaligned_dimension = UnalignedDimension();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -4,7 +4,7 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct UnalignedLeadingDimension final : Misaligned {
@@ -26,7 +26,8 @@ struct UnalignedLeadingDimension final : Misaligned {
     const bool is_output = number.name == Dimension::ldc || number.name == Dimension::stride_c;
     return {
         formatted("A stride of {} elements ({}) is not a multiple of 16 bytes, {}.{}", values_of(s),
-                  name_of(number.name), consequence(s), framework ? " The operand is a slice of a wider tensor." : ""),
+                  name_of(number.name), consequence(s),
+                  framework ? " The operand is a slice of a wider tensor." : ""),
         "aligning a stride",
         framework
             ? Fix{formatted("Pad the wider tensor {} -> {}, or copy the slice with `.contiguous()`.",
@@ -35,7 +36,8 @@ struct UnalignedLeadingDimension final : Misaligned {
                             : pytorch_code(
                                   s, Placement::line,
                                   "a, b = (t if t.mT.is_contiguous() else t.contiguous() for t in (a, b))\n")}
-            : Fix{formatted("Allocate the matrix with {} {} -> {}.", name_of(number.name), number.value, next),
+            : Fix{formatted("Allocate the matrix with {} {} -> {}.", name_of(number.name), number.value,
+                            next),
                   padded_numbers_code(s)},
         "None to results. A copy on every call has a cost of its own.",
         s.root.subject == kVaryingSizes ? std::vector<SizeChange>() : changes};
@@ -46,4 +48,4 @@ struct UnalignedLeadingDimension final : Misaligned {
 
 const Rule& unaligned_leading_dimension = UnalignedLeadingDimension();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

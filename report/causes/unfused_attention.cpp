@@ -6,7 +6,7 @@
 #include "report/causes/rule.hpp"
 #include "report/model/identity.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 // The root module may be a wrapper, and a model without such a path would raise.
@@ -106,4 +106,4 @@ struct UnfusedAttention final : Rule {
 
 const Rule& unfused_attention = UnfusedAttention();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

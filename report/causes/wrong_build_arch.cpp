@@ -1,7 +1,7 @@
 #include "base/format.hpp"
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 struct WrongBuildArch final : Rule {
@@ -47,4 +47,4 @@ struct WrongBuildArch final : Rule {
 
 const Rule& wrong_build_arch = WrongBuildArch();
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -7,9 +7,9 @@
 #include "base/units.hpp"
 #include "report/diff/conclusion.hpp"
 #include "report/diff/execution.hpp"
+#include "report/diff/price.hpp"
 #include "report/diff/setup.hpp"
 #include "report/model/describe.hpp"
-#include "report/diff/price.hpp"
 
 namespace tcwatch::diff {
 namespace {
@@ -68,7 +68,8 @@ void file_pair(Comparison& c, Change change, bool times_comparable) {
                                   duration_text(*before.time_per_call_ns),
                                   duration_text(*after.time_per_call_ns)});
   } else if (time != Trend::none) {
-    change.differences.push_back({"predicted time", duration_text(*before.price_ns), duration_text(*after.price_ns)});
+    change.differences.push_back(
+        {"predicted time", duration_text(*before.price_ns), duration_text(*after.price_ns)});
   }
   if (before.calls != after.calls) {
     change.differences.push_back({"calls", std::to_string(before.calls), std::to_string(after.calls)});

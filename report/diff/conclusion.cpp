@@ -27,7 +27,8 @@ double share_of(const std::vector<Match>& matches, bool (*chosen)(const Match&))
     for (const Match& match : matches) {
       const std::size_t slot = chosen(match) ? 1 : 0;
       calls[slot] += static_cast<double>(runs_of(match.*side));
-      for (const Op* op : match.*side) time[slot] += op->cost.provenance >= Provenance::estimated ? op->cost.ns : 0;
+      for (const Op* op : match.*side)
+        time[slot] += op->cost.provenance >= Provenance::estimated ? op->cost.ns : 0;
     }
     const auto& weight = time[0] + time[1] > 0 ? time : calls;
     if (weight[1] > 0) larger = std::max(larger, weight[1] / (weight[0] + weight[1]));
@@ -47,11 +48,14 @@ double sized_flops(const std::vector<Match>& matches, Ops Match::* side) {
 std::string lack_of_time(const Report& report, std::string_view which) {
   const Ledger& ledger = report.ledger;
   if (report.predicted()) return "a dry run measures no time";
-  if (!ledger.tally.time_ns || ledger.computing_ns() <= 0) return formatted("the {} run has no kernel times", which);
+  if (!ledger.tally.time_ns || ledger.computing_ns() <= 0)
+    return formatted("the {} run has no kernel times", which);
   const std::uint64_t lost = report.sampled() ? ledger.uncosted_launches : ledger.tally.untimed_launches();
-  if (static_cast<double>(lost) > kMostUntimed * static_cast<double>(ledger.tally.launches) || report.misses_work())
+  if (static_cast<double>(lost) > kMostUntimed * static_cast<double>(ledger.tally.launches) ||
+      report.misses_work())
     return formatted("the {} run's recording is incomplete", which);
-  const bool predicted = ledger.ns_by_provenance[Provenance::predicted] > kRunTimingNoise * ledger.computing_ns();
+  const bool predicted =
+      ledger.ns_by_provenance[Provenance::predicted] > kRunTimingNoise * ledger.computing_ns();
   return predicted ? formatted("part of the {} run was never timed", which) : "";
 }
 

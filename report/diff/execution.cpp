@@ -52,12 +52,7 @@ std::string description_of(const Match& match, const Op& op, Framework framework
 }
 
 std::string listed(std::vector<std::string> names) {
-  if (names.size() > kMostListed) {
-    const std::size_t rest = names.size() - kMostListed;
-    names.resize(kMostListed);
-    names.push_back(formatted("and {} more", rest));
-  }
-  return names.empty() ? "none" : join(names, ", ");
+  return names.empty() ? "none" : first_few(std::move(names), kMostListed);
 }
 
 std::string listed(const std::set<std::string>& names) {
@@ -93,7 +88,8 @@ Verdict Execution::verdict() const {
   return worst == kWorstFirst.end() ? Verdict::unknown : *worst;
 }
 
-std::optional<Execution> execution_of(const Match& match, const Ops& ops, Framework framework, const Hardware& hardware) {
+std::optional<Execution> execution_of(const Match& match, const Ops& ops, Framework framework,
+                                      const Hardware& hardware) {
   if (ops.empty()) return std::nullopt;
   Execution execution{.description = description_of(match, *ops.front(), framework), .calls = runs_of(ops)};
   double timed_calls = 0;
@@ -102,7 +98,8 @@ std::optional<Execution> execution_of(const Match& match, const Ops& ops, Framew
     execution.calls_by_verdict[op->verdict()] += op->runs();
     accumulate(execution.flops, op->flops());
     if (const auto price = price_of(request_of(*op), hardware))
-      accumulate(execution.price_ns, std::optional(*price * static_cast<double>(op->runs()) / static_cast<double>(execution.calls)));
+      accumulate(execution.price_ns, std::optional(*price * static_cast<double>(op->runs()) /
+                                                   static_cast<double>(execution.calls)));
     accumulate(execution.gpu_time_ns, op->gpu_time_ns());
     accumulate(execution.estimated_time_ns, op->estimated_time_ns());
     if (const auto each = op->time_per_run_ns())

@@ -7,7 +7,8 @@
 namespace tcwatch::diff {
 
 // `ops` is one side of the match. Empty if it has none.
-std::optional<Execution> execution_of(const Match& match, const Ops& ops, Framework framework, const Hardware& hardware);
+std::optional<Execution> execution_of(const Match& match, const Ops& ops, Framework framework,
+                                      const Hardware& hardware);
 
 // From 0 on Tensor Cores to 2 where every call missed them. Empty where no call has such a verdict.
 std::optional<double> severity(const Execution& execution);

@@ -10,7 +10,8 @@ std::optional<timing::Problem> request_of(const Op& op) {
   const bool single = is_single_precision(op.dtype.a);
   if (op.pooled || !op.flops_per_call() || (single && op.verdict() == Verdict::unknown)) return std::nullopt;
   timing::Problem request{op.shape, op.dtype.a, op.dtype.d};
-  if (single && !op.on_tensor_cores() && op.kind != OpKind::attention) request.units = timing::Units::cuda_cores;
+  if (single && !op.on_tensor_cores() && op.kind != OpKind::attention)
+    request.units = timing::Units::cuda_cores;
   for (const Misalignment& number : misalignments(op, op.dtype.a, Verdict::unknown))
     request.alignment = std::min(request.alignment, number.bytes);
   return request;
@@ -23,7 +24,8 @@ std::optional<double> price_of(const std::optional<timing::Problem>& request, co
 
 std::string request_text(const timing::Problem& request) {
   const bool tf32 = request.input == DataType::fp32 && request.units != timing::Units::cuda_cores;
-  return formatted("{}{}", request.alignment < kFullAlignment ? "misaligned " : "", tf32 ? "tf32" : name_of(request.input));
+  return formatted("{}{}", request.alignment < kFullAlignment ? "misaligned " : "",
+                   tf32 ? "tf32" : name_of(request.input));
 }
 
 Hardware hardware_for_prices(const Run& run) {

@@ -1,5 +1,5 @@
-// What the time model makes of an operation's recorded arguments. No timing and no choice of kernel enters it,
-// so the prices of two runs on one GPU differ only by what the job asked for.
+// What the time model makes of an operation's recorded arguments. No timing and no choice of kernel enters
+// it, so the prices of two runs on one GPU differ only by what the job asked for.
 #pragma once
 
 #include <optional>

@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "report/model/describe.hpp"
-#include "report/model/quantities.hpp"
+#include "report/signals/quantities.hpp"
 
 namespace tcwatch::diff {
 namespace {

@@ -68,7 +68,12 @@ void check_gemm(Found& found, const GemmShape& s, const Operands<DataType>& type
   const auto down = runs_down_columns;
   const std::array matrices = std::to_array<Matrix>({
       {m, k, down(s.trans_a, s.order.a), types.a, {Dimension::lda, ld.a}, {Dimension::stride_a, stride.a}},
-      {k, n, down(s.trans_b, s.order.b), known(types.b), {Dimension::ldb, ld.b}, {Dimension::stride_b, stride.b}},
+      {k,
+       n,
+       down(s.trans_b, s.order.b),
+       known(types.b),
+       {Dimension::ldb, ld.b},
+       {Dimension::stride_b, stride.b}},
       {m,
        n,
        down(Transpose::none, s.order.d),
@@ -82,13 +87,15 @@ void check_gemm(Found& found, const GemmShape& s, const Operands<DataType>& type
       (matrices[0].down_columns && matrices[1].down_columns))
     return;
   check(found, Cause::unaligned_dimension, Dimension::k, s.k, types.a);
-  if (found.empty() && seen == Verdict::degraded) check(found, Cause::unaligned_dimension, Dimension::n, s.n, types.a);
+  if (found.empty() && seen == Verdict::degraded)
+    check(found, Cause::unaligned_dimension, Dimension::n, s.n, types.a);
 }
 
 void check_conv(Found& found, const ConvShape& s, DataType type, Verdict seen) {
   if (s.groups <= 0) return;
   // Fewer input channels than this are a cause of their own, and an image's three cannot be padded away.
-  if (s.c / s.groups > kFewChannels) check(found, Cause::unaligned_dimension, Dimension::c, s.c / s.groups, type);
+  if (s.c / s.groups > kFewChannels)
+    check(found, Cause::unaligned_dimension, Dimension::c, s.c / s.groups, type);
   check(found, Cause::unaligned_dimension, Dimension::k, s.k / s.groups, type);
   // cuDNN runs a 1x1 convolution in NCHW as a GEMM along the positions.
   const auto ones = [&](const auto& list) { return std::ranges::count(list, 1) >= s.dimensions; };
@@ -102,7 +109,8 @@ void check_conv(Found& found, const ConvShape& s, DataType type, Verdict seen) {
 void check_pointers(Found& found, const Operands<std::uint8_t>& alignment) {
   // C and D are usually one matrix; either way they are the output.
   const auto output = alignment.d != 0 && alignment.d < kFullAlignment ? alignment.d : alignment.c;
-  for (const auto& [name, bytes] : {Number{Dimension::A, alignment.a}, {Dimension::B, alignment.b}, {Dimension::C, output}}) {
+  for (const auto& [name, bytes] :
+       {Number{Dimension::A, alignment.a}, {Dimension::B, alignment.b}, {Dimension::C, output}}) {
     if (bytes > 0 && bytes < kFullAlignment) {
       found.push_back({Cause::misaligned_pointer, name, bytes, static_cast<int>(bytes)});
     }

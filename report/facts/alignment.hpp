@@ -12,13 +12,14 @@ namespace tcwatch {
 inline constexpr std::int64_t kFewChannels = 4;
 
 // In a convolution `c` and `k` count channels. A, B and C are the operands' addresses.
-TCWATCH_ENUM(Dimension, m, n, k, c, positions, head_dim, hidden_size, lda, ldb, ldc, stride_a, stride_b, stride_c, A, B, C)
+TCWATCH_ENUM(Dimension, m, n, k, c, positions, head_dim, hidden_size, lda, ldb, ldc, stride_a, stride_b,
+             stride_c, A, B, C)
 
 struct Misalignment {
   Cause cause;
   Dimension name;
-  std::int64_t value;     // in elements; for a pointer, its alignment in bytes
-  int bytes;              // the alignment that this number allows
+  std::int64_t value;  // in elements; for a pointer, its alignment in bytes
+  int bytes;           // the alignment that this number allows
 
   bool operator==(const Misalignment&) const = default;
 };

@@ -66,6 +66,17 @@ double fp64_share_of(const Run& run, std::span<const Observation> seen, std::spa
   return all > 0 ? fp64 / all : 0;
 }
 
+double share_of_loose_transposes(const Run& run, std::span<const Observation> seen) {
+  Nanoseconds transposes = 0, all = 0;
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    const Op& op = run.ops[i];
+    if (op.kind != OpKind::kernel || !op.counts() || !seen[i].matrix_work) continue;
+    transposes += conversion_time(op);
+    if (seen[i].converts_layout || is_convolution(op, seen[i])) all += op.estimated_time_ns().value_or(0);
+  }
+  return all > 0 ? static_cast<double>(transposes) / static_cast<double>(all) : 0;
+}
+
 void note_sizes(Context& context, const Op& op) {
   const auto* gemm = std::get_if<GemmShape>(&op.shape);
   if (gemm != nullptr && gemm->batch == 1 && !is_backward(op))
@@ -103,13 +114,13 @@ bool is_own_kernel(const Op& op, const Observation& seen) {
          origin != KernelOrigin::cutlass;
 }
 
-Context::Context(const Run& run, std::span<const Observation> seen)
-    : attention(run.ops) {
+Context::Context(const Run& run, std::span<const Observation> seen) : attention(run.ops) {
   const TypeWork work = work_by_type(run, seen);
   mostly_half_precision = is_mostly_half(work);
   usual_type = static_cast<DataType>(std::ranges::max_element(work) - work.begin());
   for (std::size_t i = 0; i < run.devices.size(); ++i) hardware.push_back(hardware_of(run, i, seen));
   fp64_share = fp64_share_of(run, seen, hardware);
+  loose_transposes = share_of_loose_transposes(run, seen);
   for (const Source& source : run.sources) {
     emulates_fp32 |= value_of(source.environment, "CUBLAS_EMULATE_SINGLE_PRECISION") == "1";
     emulates_fp64 |= value_of(source.environment, "CUBLAS_EMULATE_DOUBLE_PRECISION") == "1";

@@ -24,6 +24,7 @@ struct Context {
   bool mostly_half_precision = false;
   DataType usual_type = DataType::unknown;  // the one with most FLOPs, else with most calls
   double fp64_share = 0;                    // of matrix time, measured or predicted
+  double loose_transposes = 0;              // their share of the time of convolutions outside any call
   bool compiled = false;                    // torch.compile generated some of it
   bool names_layers = false;                // some of it is known to run in a named module
   // Where the mode was not recorded, one library kernel in TF32 shows that the setting was on.

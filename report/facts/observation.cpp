@@ -105,7 +105,8 @@ Observation observe(const Op& op) {
   Observation seen;
   for (const Kernel& kernel : op.kernels) {
     const KernelName& name = kernel.parsed;
-    seen.converts_layout |= (op.kind == OpKind::conv || !in_call) && name.work == KernelWork::layout_conversion;
+    seen.converts_layout |=
+        (op.kind == OpKind::conv || !in_call) && name.work == KernelWork::layout_conversion;
     seen.unfolds_input |=
         in_call && name.work == KernelWork::unfolding && name.origin == KernelOrigin::pytorch;
   }

@@ -1,12 +1,12 @@
 #include "report/gate/baseline.hpp"
-#include "report/model/identity.hpp"
 #include "report/causes/rule.hpp"
+#include "report/model/identity.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 // Below this share of work in common, the runs have different shapes, and only shares can be compared.
@@ -77,7 +77,8 @@ Ops Baseline::as_bad_as(const Op& op) const {
 // Only one of the runs has operators' sizes, and the other knows this work by its kernels.
 bool Baseline::has_other_form(const Op& op) const {
   const auto was_run = [this](const std::string& id) { return by_identity_.contains(id); };
-  return twins_of(op).empty() && (former_ids_.contains(id_of(op)) || std::ranges::any_of(op.former_ids, was_run));
+  return twins_of(op).empty() &&
+         (former_ids_.contains(id_of(op)) || std::ranges::any_of(op.former_ids, was_run));
 }
 
 // How many times longer this run is than the baseline. Empty where they share too little to tell. Healthy
@@ -87,7 +88,8 @@ std::optional<double> Baseline::step_ratio() const {
   for (const Op* op : now_->ops()) {
     if (const Ops twins = twins_of(*op); !twins.empty()) pairs[twins.front()].push_back(op);
   }
-  const auto amount = total_flops(before_->ops()) > 0 && total_flops(now_->ops()) > 0 ? total_flops : total_runs;
+  const auto amount =
+      total_flops(before_->ops()) > 0 && total_flops(now_->ops()) > 0 ? total_flops : total_runs;
   std::vector<Ratio> healthy, all;
   double healthy_before = 0, common_before = 0, common_now = 0;
   for (const auto& [first, ops] : pairs) {
@@ -99,7 +101,8 @@ std::optional<double> Baseline::step_ratio() const {
     healthy.push_back(all.back());
     healthy_before += amount(old);
   }
-  const bool overlapping = common_before >= kLeastOverlap * amount(before_->ops()) || common_now >= kLeastOverlap * amount(now_->ops());
+  const bool overlapping = common_before >= kLeastOverlap * amount(before_->ops()) ||
+                           common_now >= kLeastOverlap * amount(now_->ops());
   if (common_now == 0 || !overlapping) return std::nullopt;
   return weighted_median(healthy_before >= kLeastHealthy * common_before ? healthy : all);
 }
@@ -109,7 +112,8 @@ BaselineChange Baseline::change(const Finding& finding, const Ops& counted) cons
   Ops compared;
   std::set<const Op*> earlier;
   for (const Finding& same : before_->report().findings) {
-    if (same.cause != finding.cause || (!finding.subject.empty() && same.subject != finding.subject)) continue;
+    if (same.cause != finding.cause || (!finding.subject.empty() && same.subject != finding.subject))
+      continue;
     for (const Op* old : before_->ops_of(same)) earlier.insert(old);
   }
   const bool was_found = !earlier.empty();
@@ -135,4 +139,4 @@ BaselineChange Baseline::change(const Finding& finding, const Ops& counted) cons
   return {kind, growth > 1e-9 ? growth : 0};
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -8,7 +8,7 @@
 
 #include "report/gate/workload.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 struct BaselineChange {
   // `other_cause`: the baseline ran the same work no better, and does not show this cause in it.
@@ -39,4 +39,4 @@ class Baseline {
   std::optional<double> step_ratio_;
 };
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -7,14 +7,14 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/diff/comparison.hpp"
 #include "report/gate/baseline.hpp"
 #include "report/gate/coverage.hpp"
+#include "report/gate/slowdown.hpp"
 #include "report/model/call_sites.hpp"
 #include "report/model/describe.hpp"
-#include "report/gate/slowdown.hpp"
-#include "report/diff/comparison.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 constexpr std::size_t kMostSites = 10;
@@ -132,22 +132,28 @@ class Checker {
       }
       if (!limit) continue;
       const bool exceeded = share > *limit + 1e-9;
-      result_.budgets.push_back({name_of(verdict), exceeded,
-           formatted("{:.4g}% of {} {} {}, {} the budget of {:.4g}%.", std::min(share, 1.0) * 100, work_.unit(),
-                     work_.report().predicted() ? "would be" : "is", name_of(verdict), exceeded ? "over" : "within", *limit * 100)});
+      result_.budgets.push_back(
+          {name_of(verdict), exceeded,
+           formatted("{:.4g}% of {} {} {}, {} the budget of {:.4g}%.", std::min(share, 1.0) * 100,
+                     work_.unit(), work_.report().predicted() ? "would be" : "is", name_of(verdict),
+                     exceeded ? "over" : "within", *limit * 100)});
     }
   }
 
   void weigh_slowdown() {
     Ops liable = work_.ops();
-    std::erase_if(liable, [this](const Op* op) { return suppression_for(*op, nullptr) != nullptr || suppressed_.contains(op); });
+    std::erase_if(liable, [this](const Op* op) {
+      return suppression_for(*op, nullptr) != nullptr || suppressed_.contains(op);
+    });
     const auto [ratio, changes, sites] = slowdown_of(*before_, work_, liable);
     const double limit = policy_.max_slowdown.value_or(kDefaultMaxSlowdown);
     if (ratio < 1 + std::min(limit, kNotableSlowdown) + 1e-9) return;
     const bool exceeded = ratio > 1 + limit;
     result_.budgets.push_back({"slowdown", exceeded,
-         formatted("The baseline's problems are predicted to take {:.2f}x as long, {} the limit of {:.4g}% more (--max-slowdown).{}",
-                   ratio, exceeded ? "over" : "within", limit * 100, changes), sites});
+                               formatted("The baseline's problems are predicted to take {:.2f}x as long, {} "
+                                         "the limit of {:.4g}% more (--max-slowdown).{}",
+                                         ratio, exceeded ? "over" : "within", limit * 100, changes),
+                               sites});
   }
 
   const BudgetUse* budget_for(Verdict verdict) const {
@@ -197,7 +203,8 @@ class Checker {
       checked.status = Status::advice;
     } else if (is_known(c)) {
       checked.status = Status::known;
-      if (c.change.kind == BaselineChange::other_cause) checked.why = "it ran this work no better, but does not show this cause";
+      if (c.change.kind == BaselineChange::other_cause)
+        checked.why = "it ran this work no better, but does not show this cause";
     } else if (is_secondary(c)) {
       checked.status = Status::secondary;
     } else {
@@ -270,7 +277,9 @@ class Checker {
     }
     for (const BudgetUse& budget : result_.budgets) {
       if (!budget.exceeded) continue;
-      parts.push_back(budget.name == "slowdown" ? "the job is slower than the baseline" : formatted("the budget for {} work is exceeded", budget.name));
+      parts.push_back(budget.name == "slowdown"
+                          ? "the job is slower than the baseline"
+                          : formatted("the budget for {} work is exceeded", budget.name));
     }
     return join(parts, "; ");
   }
@@ -299,7 +308,7 @@ class Checker {
   std::optional<Baseline> baseline_;
   std::vector<bool> used_;                         // by suppression
   std::unordered_map<const Op*, double> charged_;  // the part of each operation that counts against a budget
-  std::unordered_set<const Op*> suppressed_;  // in some finding
+  std::unordered_set<const Op*> suppressed_;       // in some finding
   CheckResult result_;
 };
 
@@ -309,4 +318,4 @@ CheckResult check(const Report& report, const Policy& policy, const Report* base
   return Checker(report, policy, baseline).run();
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -6,7 +6,7 @@
 
 #include "report/gate/policy.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 TCWATCH_ENUM(Outcome, passed, failed, inconclusive)
 
@@ -45,4 +45,4 @@ struct CheckResult {
 // A fault that was seen fails the check even if the run is otherwise inconclusive. `baseline` may be null.
 CheckResult check(const Report& report, const Policy& policy, const Report* baseline);
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -6,7 +6,7 @@
 #include "base/units.hpp"
 #include "report/model/describe.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 // A search for an algorithm makes some calls fail, but not most.
@@ -71,8 +71,7 @@ void check_losses(const Report& report, const Policy& policy, Coverage& coverage
   for (const Source& source : report.sources)
     dropped += std::max(source.dropped_records, source.untimed_in_windows);
   // A dropped record's launch may still have been counted, without its time.
-  const std::uint64_t untimed =
-      report.ledger.measured() && !report.sampled() ? all.untimed_launches() : 0;
+  const std::uint64_t untimed = report.ledger.measured() && !report.sampled() ? all.untimed_launches() : 0;
   const std::uint64_t lost = std::max(dropped, untimed);
   if (lost == 0) return;
   const std::uint64_t launches = all.launches;
@@ -109,7 +108,8 @@ Coverage coverage_of(const Workload& work, const Policy& policy) {
   const Report& report = work.report();
   Coverage coverage;
   pass_on_warnings(report, coverage);
-  if (std::ranges::none_of(report.ops, [](const Op& op) { return op.counts() && op.calls + op.launches() > 0; })) {
+  if (std::ranges::none_of(report.ops,
+                           [](const Op& op) { return op.counts() && op.calls + op.launches() > 0; })) {
     coverage.blockers.push_back(nothing_observed(report));
     return coverage;
   }
@@ -119,7 +119,8 @@ Coverage coverage_of(const Workload& work, const Policy& policy) {
   check_losses(report, policy, coverage);
   check_unknown(work, policy, coverage);
   if (work.ops().empty() && coverage.blockers.empty()) {
-    const bool ran = std::ranges::any_of(report.ops, [](const Op& op) { return op.counts() && op.runs() > 0; });
+    const bool ran =
+        std::ranges::any_of(report.ops, [](const Op& op) { return op.counts() && op.runs() > 0; });
     (ran ? coverage.gaps : coverage.blockers).emplace_back("No matrix work was seen to run.");
   }
   if (report.summary.diagnosis == Diagnosis::inconclusive && coverage.blockers.empty() &&
@@ -129,4 +130,4 @@ Coverage coverage_of(const Workload& work, const Policy& policy) {
   return coverage;
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -7,7 +7,7 @@
 #include "report/gate/policy.hpp"
 #include "report/gate/workload.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 struct Coverage {
   std::vector<std::string> blockers;  // any one of them makes the check inconclusive
@@ -16,4 +16,4 @@ struct Coverage {
 
 Coverage coverage_of(const Workload& work, const Policy& policy);
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

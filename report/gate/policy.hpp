@@ -6,7 +6,7 @@
 
 #include "report/gate/suppression.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 inline constexpr double kDefaultMaxUnknown = 0.25;
 inline constexpr double kDefaultMaxLost = 0.05;
@@ -26,4 +26,4 @@ struct Policy {
   std::vector<Suppression> suppressions;
 };
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

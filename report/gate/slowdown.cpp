@@ -11,7 +11,7 @@
 #include "report/model/describe.hpp"
 #include "report/model/layers.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 constexpr std::size_t kMostChangesNamed = 3, kMostLayersNamed = 6, kMostSitesOfChange = 4;
@@ -109,4 +109,4 @@ Slowdown slowdown_of(const Workload& before, const Workload& now, const Ops& lia
   return slowdown;
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -6,7 +6,7 @@
 
 #include "report/gate/workload.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 struct Slowdown {
   double ratio = 1;     // of the predicted time of all matrix work
@@ -17,4 +17,4 @@ struct Slowdown {
 // Only the operations in `liable` can add to it.
 Slowdown slowdown_of(const Workload& before, const Workload& now, const Ops& liable);
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -7,7 +7,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 using Sizes = std::vector<std::pair<std::string_view, std::int64_t>>;
@@ -146,4 +146,4 @@ std::string Suppression::selectors_text() const {
   return join(parts, ",");
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

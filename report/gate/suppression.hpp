@@ -9,7 +9,7 @@
 
 #include "report/model/report.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 // A deliberate case. It covers the operations that match every selector given.
 struct Suppression {
@@ -35,4 +35,4 @@ bool layer_matches(std::string_view pattern, const std::string& layer);
 // A file or a folder is matched by the end of its path. Either the user's line or the library's may match.
 bool site_matches(std::string_view pattern, const CallSite& site);
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

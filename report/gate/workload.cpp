@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 Workload::Workload(const Report& report) : report_(&report) {
   for (const Op& op : report.ops) {
@@ -51,4 +51,4 @@ double total_runs(const Ops& ops) {
   return sum;
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -7,7 +7,7 @@
 
 #include "report/model/report.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 using Ops = std::vector<const Op*>;
 
@@ -43,4 +43,4 @@ class Workload {
 
 double total_runs(const Ops& ops);
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -108,12 +108,15 @@ std::string sampling_note(const Report& report) {
   const Ledger& ledger = report.ledger;
   const Tally& all = ledger.tally;
   if (!report.sampled() || !all.time_ns || all.untimed_launches() == 0) return "";
-  std::string note = formatted("Times {}are estimated from a sample: {} of the launches were timed.",
-                               all.estimated_launches > 0 ? "and launch counts " : "",
-                               percent_text(static_cast<double>(all.timed_launches) / static_cast<double>(all.launches)));
+  std::string note =
+      formatted("Times {}are estimated from a sample: {} of the launches were timed.",
+                all.estimated_launches > 0 ? "and launch counts " : "",
+                percent_text(static_cast<double>(all.timed_launches) / static_cast<double>(all.launches)));
   if (const double predicted = ledger.ns_by_provenance[Provenance::predicted]; predicted > 0)
-    note += formatted(" {} of the time is predicted, for work that was never timed.", percent_text(predicted / ledger.gpu_ns()));
-  if (ledger.uncosted_launches > 0) note += formatted(" No time is known for {}.", counted(ledger.uncosted_launches, "launch"));
+    note += formatted(" {} of the time is predicted, for work that was never timed.",
+                      percent_text(predicted / ledger.gpu_ns()));
+  if (ledger.uncosted_launches > 0)
+    note += formatted(" No time is known for {}.", counted(ledger.uncosted_launches, "launch"));
   return note;
 }
 
@@ -142,9 +145,10 @@ std::string describe(const Device& device) {
 std::string gain_text(const Report& report, const Finding& finding) {
   const Ledger& ledger = report.ledger;
   const Range& saving = *finding.estimated_saving_ns;
-  const std::string share = saving.typical > 0 && saving.typical <= ledger.whole_ns()
-                                ? formatted("{} of {}, ", percent_text(saving.typical / ledger.whole_ns()), ledger.whole_text())
-                                : "";
+  const std::string share =
+      saving.typical > 0 && saving.typical <= ledger.whole_ns()
+          ? formatted("{} of {}, ", percent_text(saving.typical / ledger.whole_ns()), ledger.whole_text())
+          : "";
   return formatted("{}{}, {}", share, time_text(saving), ledger.measured() ? "estimated" : "predicted");
 }
 

@@ -23,7 +23,6 @@ std::string describe(const Op& op, Framework framework, std::string_view kernel_
 // Says how much of a sampled run was timed. Empty if all of it was, or none.
 std::string sampling_note(const Report& report);
 
-
 // That, what counts in no share, and the headroom.
 std::vector<std::string> notes_on(const Report& report);
 std::string launches_text(const Summary& summary);  // "about 2,000 kernel launches"

@@ -9,10 +9,10 @@
 //   v.shape, v.extents         an operation's shape by its kind, and a convolution's lists
 #pragma once
 
+#include <numeric>
 #include "gpus/catalogue.hpp"
 #include "report/model/op_fields.hpp"
 #include "report/model/report.hpp"
-#include <numeric>
 
 namespace tcwatch {
 
@@ -132,7 +132,9 @@ void fields(auto& v, Is<Summary> auto& s) {
   };
   by_verdict("time_ns", s.time_ns);
   v.derived("estimated_kernel_time_ns",
-            s.kernel_time_ns ? std::optional(std::reduce(s.estimated_time_ns.begin(), s.estimated_time_ns.end())) : std::nullopt);
+            s.kernel_time_ns
+                ? std::optional(std::reduce(s.estimated_time_ns.begin(), s.estimated_time_ns.end()))
+                : std::nullopt);
   by_verdict("estimated_time_ns", s.estimated_time_ns);
   v.object("flops", [&](auto& flops) {
     for (const Verdict verdict : kEnumValues<Verdict>) flops(name_of(verdict), s.flops[verdict]);

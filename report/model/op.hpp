@@ -11,10 +11,10 @@
 #include "capture/problem.hpp"
 #include "report/model/modes.hpp"
 #include "report/model/range.hpp"
+#include "report/model/tally.hpp"
 #include "report/model/vocabulary.hpp"
 #include "report/names/kernel_name.hpp"
 #include "sass/kernel_code.hpp"
-#include "report/model/tally.hpp"
 
 namespace tcwatch {
 
@@ -95,7 +95,7 @@ struct Recorded : Calls {
   OpKind kind = OpKind::kernel;
   std::string api;         // "cublasGemmEx"; in a trace, the operator: "aten::addmm"
   std::size_t device = 0;  // index into Run::devices; after a merge, the first that ran it
-  std::string failure;                // the status of a failed call
+  std::string failure;     // the status of a failed call
 
   Shape shape;
   Operands<DataType> dtype;
@@ -162,7 +162,7 @@ struct Op : Recorded, Concluded {
   std::uint64_t runs() const;  // how often its work was done
   std::optional<Nanoseconds> kernel_time_ns() const;
   std::optional<Nanoseconds> gpu_time_ns() const;  // of all its kernels, helpers included
-  // Of all its runs, where only some were timed. 
+  // Of all its runs, where only some were timed.
   std::optional<Nanoseconds> estimated_time_ns() const;
   std::optional<double> time_per_run_ns() const;  // of those that were timed
   std::optional<double> flops_per_call() const;

@@ -1,8 +1,8 @@
 // The JSON fields of an operation and its parts. fields.hpp describes the visitor.
 #pragma once
 
-#include "report/model/op.hpp"
 #include <cmath>
+#include "report/model/op.hpp"
 
 namespace tcwatch {
 
@@ -244,8 +244,10 @@ void fields(auto& v, Is<Op> auto& op) {
   v.derived("estimated_gpu_time_ns", op.estimated_time_ns());
   time_range_field(v, "predicted_time_ns", op.predicted_time_ns);
   v.derived("category", op.cost.category);
-  v.derived("cost_ns", op.cost.provenance != Provenance::none ? std::optional(std::llround(op.cost.ns)) : std::nullopt);
-  v.derived("cost_is", op.cost.provenance != Provenance::none ? std::optional(op.cost.provenance) : std::nullopt);
+  v.derived("cost_ns",
+            op.cost.provenance != Provenance::none ? std::optional(std::llround(op.cost.ns)) : std::nullopt);
+  v.derived("cost_is",
+            op.cost.provenance != Provenance::none ? std::optional(op.cost.provenance) : std::nullopt);
   v.derived("launches", op.launches());
   v.derived("flops", op.flops());
   v.derived("flops_per_second", op.flops_per_second());

@@ -6,7 +6,8 @@
 namespace tcwatch {
 
 Warning::Effect Warning::effect() const {
-  if (code == "internal_error" || code == "unreadable_input" || code == "unreadable_capture") return Effect::work_lost;
+  if (code == "internal_error" || code == "unreadable_input" || code == "unreadable_capture")
+    return Effect::work_lost;
   const bool unseen = code == "incomplete" || code == "stepped_aside" || code == "cupti_error";
   return unseen ? Effect::work_unseen : Effect::none;
 }

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "report/model/run.hpp"
 #include "report/model/ledger.hpp"
+#include "report/model/run.hpp"
 
 namespace tcwatch {
 

@@ -72,7 +72,7 @@ Route with_padded_positions(const Route& before, Route after) {
   auto& s = std::get<ConvShape>(after.problem.shape);
   if (is_at_fault(before, Dimension::positions) && !is_at_fault(after, Dimension::positions)) {
     std::int64_t& longest = *std::ranges::max_element(s.input);
-    longest = rules::rounded_up(longest, 8);
+    longest = causes::rounded_up(longest, 8);
   }
   return after;
 }

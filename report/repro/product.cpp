@@ -105,7 +105,7 @@ Product fixed_product(const Product& old, const Route& before, const Route& afte
       matrix.conjugate = was.conjugate;
       if (was.batch_stride == 0) matrix.batch_stride = 0;
       if (restrided)
-        matrix.leading_dimension = rules::rounded_up(was.row_major ? matrix.columns : matrix.rows, 8);
+        matrix.leading_dimension = causes::rounded_up(was.row_major ? matrix.columns : matrix.rows, 8);
       return;
     }
     matrix = was;

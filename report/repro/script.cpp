@@ -56,7 +56,7 @@ std::string text_code(const std::vector<std::string>& paragraphs, std::string_vi
   std::vector<std::string> literals;
   literals.reserve(lines.size());
   for (const std::string_view& line : lines) {
-    literals.push_back(rules::python_string(formatted("{}{}", line, &line == &lines.back() ? "" : "\n")));
+    literals.push_back(causes::python_string(formatted("{}{}", line, &line == &lines.back() ? "" : "\n")));
   }
   return formatted("{}{}", indent, join(literals, formatted("\n{}", indent)));
 }

@@ -64,9 +64,9 @@ void read_name(std::string_view name) {
 
 void read_settings(std::string_view text) {
   if (text.starts_with("--suppress ")) {
-    policy::parse_suppression(text.substr(text.find(' ') + 1));
+    gate::parse_suppression(text.substr(text.find(' ') + 1));
   } else {
-    policy::parse_config(text, "tcwatch.toml");
+    gate::parse_config(text, "tcwatch.toml");
   }
 }
 
@@ -79,9 +79,9 @@ void read_back(const Report& report) try {
 
 void write_check(const Report& report) {
   const Report renewed = judged_again(report);
-  policy::check(report, {}, &renewed);
-  const auto result = policy::check(report, {}, nullptr);
-  const policy::SourceTree tree(".");
+  gate::check(report, {}, &renewed);
+  const auto result = gate::check(report, {}, nullptr);
+  const gate::SourceTree tree(".");
   check_text(result, {});
   check_junit(result, tree);
   check_github(result, tree);

@@ -11,9 +11,8 @@ from support.harness import BUILD, ROOT, run
 
 
 @pytest.fixture
-def module(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT)
-    return lambda name: importlib.import_module(f"bench.gpu_check.{name}")
+def module():
+    return lambda name: importlib.import_module(f"gpu_check.{name}")
 
 
 def test_its_constants_and_structures_are_those_of_nvidias_headers(module):
@@ -39,7 +38,7 @@ def test_its_constants_and_structures_are_those_of_nvidias_headers(module):
 )
 def test_it_knows_the_shims_schedule(file, constant):
     [copied] = re.findall(
-        rf"= ([\d_]+) .*Schedule::{constant}", (ROOT / "bench/gpu_check" / file).read_text()
+        rf"= ([\d_]+) .*Schedule::{constant}", (ROOT / "tests/gpu_check" / file).read_text()
     )
     assert f"{constant} = {copied};".replace("_", "'") in (ROOT / "cupti/schedule.hpp").read_text()
 

@@ -97,9 +97,7 @@ TEST_CASE("unfused_attention") {
 
   const Report odd = attention(1001, softmax).report();
   REQUIRE(odd.findings.size() == 1);
-  CHECK(std::ranges::count(odd.findings[0].former_ids,
-                           attention(1001, lone(kElementwise, std::nullopt)).report().findings.at(0).id) ==
-        1);
+  CHECK(odd.findings[0].cause == Cause::unfused_attention);
 }
 
 TEST_CASE("gemm_as_gemv") {

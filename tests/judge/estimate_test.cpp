@@ -43,11 +43,11 @@ TEST_CASE("two sampled runs compare by their estimates, however many launches ea
 
 TEST_CASE("launches between windows are not lost, and dropped records count against the windows") {
   Job job = sampled({sample_of(big(bf16), kAligned, 1000, 600)});
-  CHECK(policy::check(job.report(), {}, nullptr).outcome == policy::Outcome::passed);
+  CHECK(gate::check(job.report(), {}, nullptr).outcome == gate::Outcome::passed);
   job.sources[0].dropped_records = 500;
-  CHECK(policy::check(job.report(), {}, nullptr).outcome == policy::Outcome::inconclusive);
+  CHECK(gate::check(job.report(), {}, nullptr).outcome == gate::Outcome::inconclusive);
   job.sources[0] = {.trace = Trace::full};
-  CHECK(policy::check(job.report(), {}, nullptr).outcome == policy::Outcome::inconclusive);
+  CHECK(gate::check(job.report(), {}, nullptr).outcome == gate::Outcome::inconclusive);
 }
 
 TEST_CASE("calls made after a profiler took over do not raise the rate, and the run does not pass") {
@@ -59,7 +59,7 @@ TEST_CASE("calls made after a profiler took over do not raise the rate, and the 
   CHECK(report.findings.at(0).cause == Cause::tf32_off);
   CHECK(std::lround(*report.ops[0].flops_per_second() / 1e11) == 153);
   job.ops = {big(bf16).ran(kAligned, 600)};
-  CHECK(policy::check(job.report(), {}, nullptr).outcome == policy::Outcome::inconclusive);
+  CHECK(gate::check(job.report(), {}, nullptr).outcome == gate::Outcome::inconclusive);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // From verdicts to a report: root causes, advice, costs, ranks and the diagnosis.
 #include "base/error.hpp"
+#include "report/import/capture/trials.hpp"
 #include "report/import/json/read_report.hpp"
 #include "report/render/json/json_report.hpp"
 #include "report/render/text/text_report.hpp"
@@ -39,7 +40,7 @@ TEST_CASE("the three GEMMs of an odd vocabulary are one finding, at the forward 
   for (const Op& op : report.ops) CHECK(op.call_sites.at(0).via_forward == (op.phase == Phase::backward));
 }
 
-TEST_CASE("ids are those of the first release") {
+TEST_CASE("ids are those that saved baselines hold") {
   const Report report = odd_vocabulary().report();
   CHECK(only_finding(report).id == "unaligned_dimension-a851f83a");
   CHECK(std::ranges::count(report.ops, "gemm-0ec30f47e74c", &Op::id) == 1);
@@ -104,7 +105,8 @@ TEST_CASE("the diagnosis") {
   CHECK(diagnosis(Job("a100", {fast, big(fp32).ran(kSgemm, 8000)})) == "missed");
   CHECK(diagnosis(Job("a100", {fast, gemm(bf16, 1001, 512, 512).ran(kAlign1, 300)})) == "degraded");
   CHECK(diagnosis(Job("a100", {fast, gemm(bf16, 1001, 512, 512).ran(kAlign1, 100)})) == "healthy");
-  CHECK(diagnosis(Job("a100", {fast, conv(fp16, 3, 64).library_says(false).ran("k", 500)})) == "healthy");
+  CHECK(diagnosis(Job("a100", {fast, conv(fp16, 3, 64).library_says(false).ran("k", 500)})) == "missed");
+  CHECK(diagnosis(Job("a100", {fast, conv(fp16, 3, 64).library_says(false).ran("k", 90)})) == "healthy");
   CHECK(diagnosis(Job("a100", {big(fp32).ran(kSgemm, 8000), lone(kElementwise, 1e6)})) == "not_matrix_heavy");
   CHECK(diagnosis(Job("a100", {big(fp32).ran(kSgemm, 8000), lone("ncclDevKernel_AllReduce", 1e6)})) ==
         "missed");
@@ -118,8 +120,12 @@ TEST_CASE("autotuning trials raise no alarm") {
   Call winner = conv(fp16, 64, 64).nhwc().library_says(true).times(3);
   loser.algorithm = "engine 0";
   winner.algorithm = "engine 56";
-  CHECK(Job("a100", {loser, winner}).report().findings.empty());
-  CHECK(Job("a100", {loser.times(50), winner}).report().findings.size() == 1);
+  const auto findings = [](Job job) {
+    mark_autotuning_trials(job.ops);
+    return job.report().findings.size();
+  };
+  CHECK(findings({"a100", {loser, winner}}) == 0);
+  CHECK(findings({"a100", {loser.times(50), winner}}) == 1);
 }
 
 TEST_CASE("an odd size of a weight's gradient is the layer's, and not the batch's") {

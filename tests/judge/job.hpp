@@ -37,7 +37,8 @@ struct Call : Op {
     return set(pointer_alignment, Operands<std::uint8_t>{});
   }
   Call& ran(std::string name, std::optional<double> microseconds = {}) {
-    Kernel& kernel = kernels.emplace_back(Kernel{{.launches = std::max<std::uint64_t>(calls, 1)}, std::move(name)});
+    Kernel& kernel =
+        kernels.emplace_back(Kernel{{.launches = std::max<std::uint64_t>(calls, 1)}, std::move(name)});
     if (!microseconds) return *this;
     kernel.timed_launches = kernel.launches;
     return set(kernel.time_ns, static_cast<Nanoseconds>(*microseconds * 1000));
@@ -59,19 +60,19 @@ inline Call gemm(DataType type, std::int64_t m, std::int64_t n, std::int64_t k,
   const bool ta = layout[0] == 'T';
   const bool tb = layout[1] == 'T';
   return Recorded{.kind = OpKind::gemm,
-           .api = "cublasGemmEx",
-           .shape = GemmShape{m,
-                              n,
-                              k,
-                              1,
-                              ta ? Transpose::transpose : Transpose::none,
-                              tb ? Transpose::transpose : Transpose::none,
-                              {},
-                              {ta ? k : m, tb ? n : k, m, m}},
-           .dtype = {type, type, type, type},
-           .pointer_alignment = {16, 16, 16, 16},
-           .compute_type = ComputeType::named("CUBLAS_COMPUTE_32F"),
-           .math_mode = MathMode::named("CUBLAS_DEFAULT_MATH")};
+                  .api = "cublasGemmEx",
+                  .shape = GemmShape{m,
+                                     n,
+                                     k,
+                                     1,
+                                     ta ? Transpose::transpose : Transpose::none,
+                                     tb ? Transpose::transpose : Transpose::none,
+                                     {},
+                                     {ta ? k : m, tb ? n : k, m, m}},
+                  .dtype = {type, type, type, type},
+                  .pointer_alignment = {16, 16, 16, 16},
+                  .compute_type = ComputeType::named("CUBLAS_COMPUTE_32F"),
+                  .math_mode = MathMode::named("CUBLAS_DEFAULT_MATH")};
 }
 
 inline Call big(DataType type) {
@@ -81,20 +82,20 @@ inline Call big(DataType type) {
 // 3x3 over 32 images of 56 x 56, through cuDNN's back end.
 inline Call conv(DataType type, std::int64_t c, std::int64_t k, std::int64_t groups = 1) {
   return Recorded{.kind = OpKind::conv,
-           .api = "cudnnBackendExecute",
-           .shape = ConvShape{32,
-                              c,
-                              k,
-                              groups,
-                              Pass::forward,
-                              TensorLayout::nchw,
-                              2,
-                              {56, 56},
-                              {3, 3},
-                              {1, 1},
-                              {1, 1},
-                              {1, 1}},
-           .dtype = {type, type, type, type}};
+                  .api = "cudnnBackendExecute",
+                  .shape = ConvShape{32,
+                                     c,
+                                     k,
+                                     groups,
+                                     Pass::forward,
+                                     TensorLayout::nchw,
+                                     2,
+                                     {56, 56},
+                                     {3, 3},
+                                     {1, 1},
+                                     {1, 1},
+                                     {1, 1}},
+                  .dtype = {type, type, type, type}};
 }
 
 inline Call lone(std::string name, std::optional<double> microseconds = 500) {

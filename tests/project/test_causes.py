@@ -21,7 +21,7 @@ def test_each_cause_has_a_file_a_place_in_the_schema_and_a_row_in_the_manual():
 
 
 def test_the_analysis_names_no_single_cause():
-    named = re.compile(r"\b(?:Cause|rules)::\w+")
+    named = re.compile(r"\b(?:Cause|causes)::\w+")
     assert not [
         str(path) for path in (ROOT / "report/analysis").rglob("*.?pp") if named.search(path.read_text())
     ]

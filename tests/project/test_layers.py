@@ -12,10 +12,10 @@ MAY_INCLUDE = {
     "gpus": "",
     "sass": "",
     # The recording side knows nothing of report/.
-    "callsite": "capture sass",
+    "stack": "capture sass",
     "capture": "",
     "capture/host": "capture",
-    "capture/live": "callsite capture capture/host",
+    "capture/live": "stack capture capture/host",
     "cupti": "capture capture/host capture/live sass",
     # The null device and the guard are libraries of their own, and know nothing of the shim.
     "dryrun": "",
@@ -25,25 +25,31 @@ MAY_INCLUDE = {
     "report/names": "capture",
     "report/model": "capture gpus sass report/names",
     "report/timing": "gpus report/model",
-    "report/import": "capture gpus report/model report/names report/import/capture report/import/operators",
+    "report/signals": "gpus report/model",
+    "report/signals/logs": "gpus report/model report/signals report/import/rows report/import/stream",
+    "report/signals/explain": "gpus report/model report/names report/signals report/causes",
+    "report/import": "capture gpus report/model report/names report/import/capture report/import/operators "
+    "report/import/rows report/import/stream report/signals/logs",
+    "report/import/rows": "report/model",
+    "report/import/stream": "",
     "report/import/capture": "capture gpus report/model report/names report/import/operators",
     "report/import/operators": "capture report/model",
     "report/facts": "gpus report/model report/names report/timing",
     "report/causes": "gpus report/model report/names report/timing report/facts",
-    "report/analysis": "gpus report/model report/names report/timing report/facts report/causes",
+    "report/analysis": "gpus report/model report/names report/timing report/facts report/causes report/signals report/signals/explain",
     # It asks the causes what an operation becomes once fixed.
     "report/repro": "capture report/model report/timing report/causes report/analysis",
-    "report/render": "gpus report/model report/names",
-    "report/render/html": "gpus report/model report/names report/render",
-    "report/gate": "report/model report/analysis report/render",
-    "report/diff": "report/model report/names report/render",
+    "report/render": "gpus report/model report/names report/signals",
+    "report/render/html": "gpus report/model report/names report/signals report/render",
+    "report/gate": "report/model report/causes report/diff report/render",
+    "report/diff": "gpus report/model report/names report/timing report/facts report/signals report/render",
     "report/scan": "gpus sass report/names",
     # The shim holds no importer of traces, no HTML and nothing of the null device.
-    "interpose": "callsite capture capture/host capture/live cupti "
+    "interpose": "stack capture capture/host capture/live cupti "
     "report/model report/import/capture report/analysis report/render",
     "cli": "capture capture/host capture/live dryrun dryrun/guard gpus sass report/model report/import "
     "report/import/capture report/analysis report/render report/render/html report/gate report/diff "
-    "report/repro report/scan",
+    "report/repro report/scan report/import/stream report/signals/logs",
 }
 NOT_THE_PRODUCT = ("tests", "bench", "examples", "scripts", "build", "dist", ".")
 

@@ -113,7 +113,7 @@ def test_the_error_against_fp64_is_that_of_the_type(printed, job):
 
 def test_the_gpu_check_reads_the_speed_ups_and_their_ranges(printed, monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
-    from bench.gpu_check.parts.repro import gains
+    from gpu_check.parts.repro import gains
 
     found = gains(printed["linear_in_fp32"])
     assert len(found) == 3

@@ -1,4 +1,4 @@
-#include "report/model/occupancy.hpp"
+#include "report/signals/occupancy.hpp"
 
 #include <cuda.h>
 #include <cuda_occupancy.h>

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "report/analysis/analyse.hpp"
-#include "report/model/quantities.hpp"
+#include "report/signals/quantities.hpp"
 #include "tests/support/catch.hpp"
 
 using namespace tcwatch;

@@ -124,11 +124,10 @@ def test_shape(case, tmp_path):
     assert part(op["shape"], expected) == expected
 
 
-def test_a_grouped_product_has_flops_and_keeps_its_former_id(tmp_path):
+def test_a_grouped_product_has_flops(tmp_path):
     sized = Trace(A100).call("aten::_grouped_mm", LEFT, tensor([4, 30, 70]), tensor([4]))
     (op,) = matrix_ops(sized, tmp_path)
-    (without_sizes,) = matrix_ops(Trace(A100).call("aten::_grouped_mm"), tmp_path)
-    assert (op["flops"], op["former_ids"]) == (2 * 100 * 30 * 70, [without_sizes["id"]])
+    assert op["flops"] == 2 * 100 * 30 * 70
 
 
 def test_a_flash_kernels_name_shows_the_mask(tmp_path):

@@ -253,6 +253,6 @@ def test_transposes_beside_convolutions_are_not_called_fine(read, microseconds, 
     conv = "sm80_xmma_fprop_implicit_gemm_f16f16_f16f32_f32_nhwc_tilesize128x128x32_tensor16x8x16_kernel"
     transpose = "void cudnn::engines_precompiled::nchwToNhwcKernel<__half, __half, float>(int)"
     report = read(nsys_table([Row(conv, 80_000, 100), Row(transpose, microseconds, 200)]))
-    assert ("20% of GPU time is transposes" in report["summary"]["headline"]) == named
-    assert ("nothing is worth changing" in report["summary"]["headline"]) != named
+    assert [finding["cause"] for finding in report["findings"]] == ["layout_conversion"] * named
+    assert report["summary"]["diagnosis"] == ("degraded" if named else "healthy")
     assert [step["answer"] for step in report["triage"] if "shapes" in step["question"]] == [not named]

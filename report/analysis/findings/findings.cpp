@@ -19,11 +19,11 @@ namespace {
 
 constexpr std::size_t kMostSitesOfFinding = 16;
 
-// Of the job's time. A dry run has only its matrix time, which is about half of that.
+// Of GPU time. Matrix time stands in where that is not known, and is about half of it.
 constexpr double kLeastSaving = 0.01;
-constexpr double kLeastPredictedSaving = 0.02;
+constexpr double kLeastOfMatrixTime = 0.02;
 constexpr double kNearlyAll = 0.99;  // of a finding's time, for a rate to stand beside it
-constexpr double kTogether = 5;  // small findings of one cause count while they add up to this many bars
+constexpr double kTogether = 5;      // small findings of one cause count while they add up to this many bars
 
 // Costs count the operations that this cause holds back now; where it is masked in all, they count those.
 void add_costs(Finding& finding, const RootCause& root, const Report& report) {
@@ -114,20 +114,17 @@ Finding finding_of(const RootCause& root, const Report& report, const Savings& s
 double share_saved(const Finding& finding, const Ledger& ledger) {
   if (finding.estimated_saving_ns && ledger.computing_ns() > 0)
     return finding.estimated_saving_ns->typical / ledger.computing_ns();
-  return finding.share.value_or(0) / 2 * (ledger.computing_ns() > 0 ? ledger.matrix_ns() / ledger.computing_ns() : 1);
+  return finding.share.value_or(0) / 2 *
+         (ledger.computing_ns() > 0 ? ledger.matrix_ns() / ledger.computing_ns() : 1);
 }
 
 // How many times a finding clears the bar for acting on it.
 double worth_of(const Finding& finding, const Ledger& ledger) {
-  const bool timed = finding.estimated_saving_ns && ledger.computing_ns() > 0;
-  const double least_share =
-      std::max(rule_of(finding.cause).least_share(), timed ? 0 : actionable_share(ledger));
+  if (finding.estimated_saving_ns && ledger.computing_ns() > 0)
+    return share_saved(finding, ledger) /
+           (ledger.whole == Whole::gpu_time ? kLeastSaving : kLeastOfMatrixTime);
   // A cost that is not known cannot be shown to be small.
-  constexpr double kUnknown = std::numeric_limits<double>::infinity();
-  const double by_share = finding.share && least_share > 0 ? *finding.share / least_share : kUnknown;
-  return timed ? std::min(by_share,
-                          share_saved(finding, ledger) / (ledger.measured() ? kLeastSaving : kLeastPredictedSaving))
-               : by_share;
+  return finding.share ? *finding.share / actionable_share(ledger) : std::numeric_limits<double>::infinity();
 }
 
 // Many findings of one cause may each be small and together large. Then the largest stand for them.

@@ -7,8 +7,7 @@ namespace tcwatch {
 
 // One finding for each root cause, actionable ones first, then by the time that they save. None is actionable
 // in a job that is not matrix-heavy.
-std::vector<Finding> find_root_causes(const Report& report, const RunFacts& facts,
-                                      bool matrix_heavy);
+std::vector<Finding> find_root_causes(const Report& report, const RunFacts& facts, bool matrix_heavy);
 
 // The two routes between which an operation's saving was worked out.
 struct RouteChange {

@@ -24,11 +24,8 @@ bool is_per_rank(std::string_view variable) {
 
 std::string listed(const Sources& sources, const Run& run) {
   std::vector<std::string> names;
-  for (const std::size_t source : sources) {
-    if (names.size() < kRanksListed) names.push_back(describe(run.sources.at(source)));
-  }
-  const std::size_t rest = sources.size() - names.size();
-  return join(names, ", ") + (rest > 0 ? formatted(" and {} more", rest) : "");
+  for (const std::size_t source : sources) names.push_back(describe(run.sources.at(source)));
+  return first_few(names, kRanksListed);
 }
 
 std::map<std::string, std::string> settings_of(const Source& source, const Device& device) {

@@ -98,7 +98,8 @@ Savings::Savings(const RunFacts& facts, std::span<const RootCause> roots) {
   double predicted = 0;
   for (const Facts& f : facts) {
     if (f.op.cost.provenance < Provenance::estimated) continue;
-    if (f.op.cost.category == Category::other || f.op.cost.category == Category::copies) available += f.op.cost.ns;
+    if (f.op.cost.category == Category::other || f.op.cost.category == Category::copies)
+      available += f.op.cost.ns;
     if (const auto route = steps_.contains(&f) ? route_of(f) : std::nullopt)
       predicted += other_time(*route, f);
   }

@@ -2,7 +2,7 @@
 
 #include "report/causes/advice/snippet.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 
 bool is_one_dimensional(const ConvShape& s) {
   return s.dimensions == 1 || (s.dimensions == 2 && s.input[0] == 1 && s.filter[0] == 1);
@@ -37,4 +37,4 @@ for layer in model.modules():
 )")};
 }
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

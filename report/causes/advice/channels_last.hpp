@@ -2,7 +2,7 @@
 
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 
 // Frameworks hand these to cuDNN with a height of 1, and PyTorch has no channels_last for them.
 bool is_one_dimensional(const ConvShape& s);
@@ -14,4 +14,4 @@ inline constexpr const char* kChannelsLastRisk =
     "`.contiguous()`. Some "
     "grouped convolutions are far slower in that layout: time both.";
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

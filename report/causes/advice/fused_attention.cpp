@@ -6,7 +6,7 @@
 #include "report/causes/advice/padding.hpp"
 #include "report/causes/advice/snippet.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 std::optional<AttentionShape> attention_of(const Facts& f) {
@@ -96,4 +96,4 @@ Fix use_fused_kernel(const Situation& s) {
                     has_cudnn_attention ? ", such as cuDNN's" : "")};
 }
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -3,7 +3,7 @@
 
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 
 inline constexpr const char* kFusedAttentionRisk =
     "Fused kernels round differently, and their gradients may not be deterministic.";
@@ -32,4 +32,4 @@ std::optional<Snippet> fused_attention_code(const Situation& s, const FusedCall&
 // For any framework but PyTorch.
 Fix use_fused_kernel(const Situation& s);
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

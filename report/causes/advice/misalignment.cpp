@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "report/model/identity.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 constexpr std::size_t kValuesListed = 4;
@@ -28,7 +28,8 @@ bool is_weight_gradient(const Facts& f) {
 // A layer's width is fixed. Sequence lengths, row counts and strides change from batch to batch.
 bool follows_data(const Misalignment& number, const Facts& f) {
   return number.cause == Cause::unaligned_leading_dimension || number.name == Dimension::positions ||
-         (f.gemm() != nullptr && (f.gemm()->batch > 1 || (number.name == Dimension::n && !is_weight_gradient(f))));
+         (f.gemm() != nullptr &&
+          (f.gemm()->batch > 1 || (number.name == Dimension::n && !is_weight_gradient(f))));
 }
 
 }  // namespace
@@ -84,16 +85,13 @@ std::string_view Misaligned::consequence(const Situation& s) {
 
 std::string Misaligned::values_of(const Situation& s) {
   std::set<std::int64_t> seen;
-  std::vector<std::string> first;
+  std::vector<std::string> values;
   for (const Symptom& symptom : s.root.symptoms) {
     for (const Misalignment& number : symptom.fault.numbers) {
-      if (seen.insert(number.value).second && first.size() < kValuesListed) {
-        first.push_back(std::to_string(number.value));
-      }
+      if (seen.insert(number.value).second) values.push_back(std::to_string(number.value));
     }
   }
-  return join(first, ", ") +
-         (seen.size() > first.size() ? formatted(" and {} more", seen.size() - first.size()) : "");
+  return first_few(values, kValuesListed);
 }
 
 Advice Misaligned::unrecorded_size() {
@@ -106,4 +104,4 @@ Advice Misaligned::unrecorded_size() {
       "Padding a layer changes its weight's shape, so checkpoints need the same padding."};
 }
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -3,7 +3,7 @@
 
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 
 // The subject where only a slow kernel shows the fault.
 inline constexpr std::string_view kUnrecordedSize = "unrecorded";
@@ -33,4 +33,4 @@ class Misaligned : public Rule {
   Cause cause_;
 };
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

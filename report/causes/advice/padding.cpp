@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "report/causes/advice/snippet.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 constexpr std::int64_t kMostFusedParts = 4;
@@ -138,7 +138,8 @@ y = torch.func.functional_call(layer, weights, padded(x, 1))[:, : layer.out_chan
 
 std::optional<Snippet> padded_numbers_code(const Situation& s) {
   std::map<std::string_view, std::int64_t> values;
-  for (const Misalignment& number : s.root.symptoms.front().fault.numbers) values[name_of(number.name)] = number.value;
+  for (const Misalignment& number : s.root.symptoms.front().fault.numbers)
+    values[name_of(number.name)] = number.value;
   std::string code;
   for (const auto& [name, value] : values) {
     const std::int64_t multiple = multiple_for(s.facts);
@@ -149,4 +150,4 @@ std::optional<Snippet> padded_numbers_code(const Situation& s) {
   return library_code(s, code);
 }
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -3,7 +3,7 @@
 
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 
 std::int64_t rounded_up(std::int64_t size, std::int64_t multiple);
 
@@ -28,4 +28,4 @@ std::optional<Snippet> padded_conv_code(const Situation& s);
 // For a program that calls the libraries itself: the new values of the arguments at fault.
 std::optional<Snippet> padded_numbers_code(const Situation& s);
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

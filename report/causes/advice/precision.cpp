@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "report/causes/advice/snippet.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 namespace {
 
 constexpr const char* kTf32InJax =
@@ -137,8 +137,7 @@ Fix use_half_precision(const Situation& s) {
   const bool bf16 = type == DataType::bf16;
   Fix fix{formatted("Store its operands as {}, and keep summing in FP32.", name)};
   if (s.facts.op.kind == OpKind::gemm) {
-    if (s.facts.op.interface() <= CallInterface::cublas)
-      fix.text += " `cublasGemmEx` does that.";
+    if (s.facts.op.interface() <= CallInterface::cublas) fix.text += " `cublasGemmEx` does that.";
     fix.snippet = library_code(
         s, formatted("data_type = CUDA_R_{};\ncompute_type = CUBLAS_COMPUTE_32F;\n", bf16 ? "16BF" : "16F"));
   } else if (s.facts.op.interface() == CallInterface::cudnn_convolution) {
@@ -168,4 +167,4 @@ std::string half_precision_risk(const Situation& s) {
                "activations can become NaN.";
 }
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

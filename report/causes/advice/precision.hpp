@@ -3,7 +3,7 @@
 
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 
 inline constexpr const char* kTf32Risk =
     "TF32 keeps 10 of FP32's 23 mantissa bits in each product. Training usually tolerates that; geometry, "
@@ -20,4 +20,4 @@ std::string half_precision_risk(const Situation& s);
 // A sentence, with a space before it, where this GPU can build the type from narrow products. Else empty.
 std::string offer_emulation(const Situation& s);
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 
 std::optional<Snippet> pytorch_code(const Situation& s, Placement where, std::string code) {
   if (!s.under(Framework::pytorch)) return std::nullopt;
@@ -25,4 +25,4 @@ std::string_view torch_dtype(DataType type) {
   return type == DataType::complex64 ? "torch.complex64" : "torch.float32";
 }
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

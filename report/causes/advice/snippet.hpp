@@ -3,7 +3,7 @@
 
 #include "report/causes/rule.hpp"
 
-namespace tcwatch::rules {
+namespace tcwatch::causes {
 
 // Only for a PyTorch job: no test runs another framework's code.
 std::optional<Snippet> pytorch_code(const Situation& s, Placement where, std::string code);
@@ -16,4 +16,4 @@ std::string python_string(std::string_view text);
 
 std::string_view torch_dtype(DataType type);  // "torch.bfloat16"
 
-}  // namespace tcwatch::rules
+}  // namespace tcwatch::causes

@@ -22,8 +22,11 @@ Section totals(const Comparison& c) {
       {"diagnosis", std::string(name_of(before.diagnosis)), std::string(name_of(after.diagnosis))}};
   const Ledger &first = c.before->ledger, &second = c.after->ledger;
   const auto add_times = [&](const char* name, auto time_in) {
-    const auto text = [&](const Ledger& ledger) { return ledger.tally.time_ns ? duration_text(time_in(ledger)) : "not measured"; };
-    if ((first.tally.time_ns || second.tally.time_ns) && time_in(first) + time_in(second) > 0) rows.push_back({name, text(first), text(second)});
+    const auto text = [&](const Ledger& ledger) {
+      return ledger.tally.time_ns ? duration_text(time_in(ledger)) : "not measured";
+    };
+    if ((first.tally.time_ns || second.tally.time_ns) && time_in(first) + time_in(second) > 0)
+      rows.push_back({name, text(first), text(second)});
   };
   add_times("kernel time", [](const Ledger& ledger) { return ledger.computing_ns(); });
   add_times("collectives", [](const Ledger& ledger) { return ledger.ns_by_category[Category::collective]; });

@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "report/gate/config/settings.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 constexpr std::int64_t kConfigVersion = 1;
@@ -171,4 +171,4 @@ Policy parse_config(std::string_view text, const std::string& path) {
   }
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 constexpr std::size_t kLongestQuote = 80;
@@ -90,4 +90,4 @@ Suppression parse_suppression(std::string_view text) {
   return suppression;
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

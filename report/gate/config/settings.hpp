@@ -8,7 +8,7 @@
 
 #include "report/gate/policy.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 struct BudgetSetting {
   std::string_view key;  // under [budget]
@@ -28,7 +28,9 @@ inline constexpr std::array<BudgetSetting, 6> kBudgetSettings{{
     {"lost_percent", "--max-lost", "Share of kernel records that may be lost (default 5)", &Policy::max_lost},
     {"growth_percent", "--max-growth",
      "Share of matrix work by which a finding may outgrow the baseline (default 2)", &Policy::max_growth},
-    {"slowdown_percent", "--max-slowdown", "How much longer the baseline's problems may be predicted to take (default 10)", &Policy::max_slowdown, 1e6},
+    {"slowdown_percent", "--max-slowdown",
+     "How much longer the baseline's problems may be predicted to take (default 10)", &Policy::max_slowdown,
+     1e6},
 }};
 
 inline constexpr std::array<std::string_view, 6> kSuppressionKeys{"cause", "finding", "call_site",
@@ -47,4 +49,4 @@ void require_whole(const Suppression& suppression);
 // "cause=tf32_off,shape.m=768,reason=any text": the reason comes last and takes the rest.
 Suppression parse_suppression(std::string_view text);
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -7,7 +7,7 @@
 #include "report/gate/check.hpp"
 #include "report/gate/render/source_tree.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 std::string check_text(const CheckResult& result, const TextStyle& style);
 std::string check_junit(const CheckResult& result, const SourceTree& tree);
@@ -16,4 +16,4 @@ std::string check_github(const CheckResult& result, const SourceTree& tree);
 // Code scanning refuses a result without a location, so a finding with no line is put at `input`.
 std::string check_sarif(const CheckResult& result, const SourceTree& tree, const std::string& input);
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

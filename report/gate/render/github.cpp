@@ -4,7 +4,7 @@
 #include "report/gate/render/formats.hpp"
 #include "report/gate/render/wording.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 std::string percent_encoded(std::string_view text, std::string_view special) {
@@ -38,7 +38,8 @@ std::string check_github(const CheckResult& result, const SourceTree& tree) {
                    explanation_of(checked, result), tree.locate(checked.sites));
   }
   for (const BudgetUse& budget : result.budgets) {
-    if (budget.exceeded) out += command("error", "over budget", printable(budget.text), tree.locate(budget.sites));
+    if (budget.exceeded)
+      out += command("error", "over budget", printable(budget.text), tree.locate(budget.sites));
   }
   for (const std::string& blocker : result.blockers)
     out += command("error", "inconclusive", printable(blocker));
@@ -46,4 +47,4 @@ std::string check_github(const CheckResult& result, const SourceTree& tree) {
   return out + result.headline + "\n";
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

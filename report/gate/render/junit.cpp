@@ -8,7 +8,7 @@
 #include "report/gate/render/wording.hpp"
 #include "report/render/markup/markup.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 class Suite {
@@ -69,4 +69,4 @@ std::string check_junit(const CheckResult& result, const SourceTree& tree) {
   return suite.document();
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -9,7 +9,7 @@
 #include "report/gate/render/formats.hpp"
 #include "report/gate/render/wording.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 std::string uri_of(std::string_view path) {
@@ -105,10 +105,10 @@ std::string check_sarif(const CheckResult& result, const SourceTree& tree, const
   }
   for (const BudgetUse& budget : result.budgets) {
     if (!budget.exceeded) continue;
-    log.add("over_budget", "A budget is exceeded", "error", printable(budget.text), tree.locate(budget.sites).value_or(nowhere),
-            formatted("over_budget-{}", budget.name));
+    log.add("over_budget", "A budget is exceeded", "error", printable(budget.text),
+            tree.locate(budget.sites).value_or(nowhere), formatted("over_budget-{}", budget.name));
   }
   return log.document(result);
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

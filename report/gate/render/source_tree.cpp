@@ -10,7 +10,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 bool is_file(const std::string& path) {
@@ -70,4 +70,4 @@ std::optional<Location> SourceTree::locate(const std::vector<CallSite>& sites) c
   return elsewhere;
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

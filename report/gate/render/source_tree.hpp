@@ -6,7 +6,7 @@
 
 #include "report/gate/check.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 struct Location {
   std::string path;  // relative to the checkout, unless it is not there
@@ -32,4 +32,4 @@ class SourceTree {
   std::string root_;  // absolute, and ends in a slash
 };
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

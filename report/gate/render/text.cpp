@@ -3,7 +3,7 @@
 #include "report/gate/render/wording.hpp"
 #include "report/model/describe.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 constexpr std::size_t kMostOfOneStatus = 10;
@@ -40,7 +40,8 @@ std::string check_text(const CheckResult& result, const TextStyle& style) {
   std::string rest;
   for (const BudgetUse& budget : result.budgets) {
     rest += paragraph(budget.exceeded ? "FAIL " : "ok   ", budget.text, style);
-    if (budget.exceeded && !budget.sites.empty()) rest += paragraph("     Where  ", describe(budget.sites.front()), style);
+    if (budget.exceeded && !budget.sites.empty())
+      rest += paragraph("     Where  ", describe(budget.sites.front()), style);
   }
   for (const std::string& blocker : result.blockers) rest += paragraph("???  ", blocker, style);
   for (const Status status : kEnumValues<Status>) {
@@ -59,4 +60,4 @@ std::string check_text(const CheckResult& result, const TextStyle& style) {
   return out;
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -7,7 +7,7 @@
 #include "base/units.hpp"
 #include "report/model/describe.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 namespace {
 
 constexpr std::size_t kMostSitesShown = 3;
@@ -55,4 +55,4 @@ std::string explanation_of(const CheckedFinding& checked, const CheckResult& res
   return snippet ? formatted("{}\n\n{}", text, trim(pasteable(*snippet))) : text;
 }
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -8,7 +8,7 @@
 
 #include "report/gate/check.hpp"
 
-namespace tcwatch::policy {
+namespace tcwatch::gate {
 
 // "tf32_off: missed, 42% of matrix time, new since the baseline"
 std::string title_of(const CheckedFinding& checked, const CheckResult& result);
@@ -19,4 +19,4 @@ std::vector<std::pair<std::string_view, std::string>> details_of(const CheckedFi
 // The finding's message, its size, its details and its snippet, one to a line and free of control characters.
 std::string explanation_of(const CheckedFinding& checked, const CheckResult& result);
 
-}  // namespace tcwatch::policy
+}  // namespace tcwatch::gate

@@ -20,13 +20,17 @@ Number part_of(Number whole, double fraction) {
 // A graph's kernels are timed where they were captured, so the replays take their share of that time.
 Tally take_replays(Tally& counts, const capture::ReplayedRecord& replayed) {
   if (counts.launches == 0) return {};
-  const double fraction = std::min(static_cast<double>(replayed.count) / static_cast<double>(counts.launches), 1.0);
+  const double fraction =
+      std::min(static_cast<double>(replayed.count) / static_cast<double>(counts.launches), 1.0);
   const auto take = [&](auto& whole) {
     const auto part = part_of(whole, fraction);
     whole -= part;
     return part;
   };
-  Tally taken{{.replayed_calls = std::min(replayed.calls, counts.replayed_calls)}, take(counts.launches), 0, take(counts.timed_launches)};
+  Tally taken{{.replayed_calls = std::min(replayed.calls, counts.replayed_calls)},
+              take(counts.launches),
+              0,
+              take(counts.timed_launches)};
   counts.replayed_calls -= taken.replayed_calls;
   if (!counts.time_ns) return taken;
   taken.time_ns = take(*counts.time_ns);

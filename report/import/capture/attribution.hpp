@@ -49,7 +49,7 @@ class CaptureAttribution {
   std::unordered_map<Id, std::vector<capture::ReplayedRecord>> replayed_;  // by counters
   std::unordered_map<Id, std::vector<capture::LayerRecord>> layers_;       // likewise
   std::unordered_map<Id, Id> moved_from_;
-  std::map<Id, Counters> counters_;                      // those with layers
+  std::map<Id, Counters> counters_;                            // those with layers
   std::map<std::pair<std::size_t, Id>, RegionShare> tallies_;  // by operation and region's name
 };
 

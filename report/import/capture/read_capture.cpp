@@ -188,7 +188,8 @@ class RunBuilder {
     // A capture that is being written can be read between two of its counters.
     const std::uint64_t failed = std::min(record.failed, record.calls);
     const std::uint64_t captured = std::min(record.captured, record.calls - failed);
-    const Calls calls{within_total(counts_, record.calls), failed, captured, 0, std::min(record.unwatched, record.calls - failed - captured)};
+    const Calls calls{within_total(counts_, record.calls), failed, captured, 0,
+                      std::min(record.unwatched, record.calls - failed - captured)};
     op += calls;
     attribution_.count(id, index, {calls});
     if (failed > 0) op.failure = status_name(interface, record.failure);
@@ -214,9 +215,7 @@ class RunBuilder {
     }
     const std::size_t on = device(record.device);
     const auto [found, fresh] = lone_kernels_.try_emplace({record.name, kind, on, trial}, run_.ops.size());
-    if (fresh)
-      run_.ops.push_back(
-          {{.device = on, .trial = trial, .pooled = record.pooled != 0}});
+    if (fresh) run_.ops.push_back({{.device = on, .trial = trial, .pooled = record.pooled != 0}});
     return found->second;
   }
 
@@ -239,7 +238,8 @@ class RunBuilder {
     if (timed > 0) {
       counts.time_ns = time;
       counts.inferred_launches = counts.untimed_launches();
-      counts.inferred_time_ns = static_cast<Nanoseconds>(within_total(times_, additions_.time_of(counts.inferred_launches, id, record)));
+      counts.inferred_time_ns = static_cast<Nanoseconds>(
+          within_total(times_, additions_.time_of(counts.inferred_launches, id, record)));
     }
     op.kernels[found->second] += counts;
     counts.replayed_calls = replayed;

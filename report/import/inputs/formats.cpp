@@ -5,13 +5,13 @@
 
 #include "base/text.hpp"
 #include "report/import/capture/read_capture.hpp"
-#include "report/import/counters/dcgm_exporter.hpp"
-#include "report/import/counters/read_counters.hpp"
 #include "report/import/inputs/unsupported.hpp"
 #include "report/import/json/read_report.hpp"
 #include "report/import/kineto/read_kineto.hpp"
 #include "report/import/nsys/read_nsys.hpp"
 #include "report/import/tables/read_kernel_table.hpp"
+#include "report/signals/logs/dcgm_exporter.hpp"
+#include "report/signals/logs/read_counters.hpp"
 
 namespace tcwatch {
 namespace {

@@ -146,12 +146,4 @@ void select_run(std::vector<LoadedFile>& files, const std::string& wanted, std::
   }
 }
 
-std::string first_few(std::vector<std::string> names) {
-  constexpr std::size_t kShown = 5;
-  if (names.size() <= kShown) return join(names, ", ");
-  const std::size_t more = names.size() - kShown;
-  names.resize(kShown);
-  return formatted("{} and {} more", join(names, ", "), more);
-}
-
 }  // namespace tcwatch

@@ -23,7 +23,4 @@ void drop_derived_tables(std::vector<LoadedFile>& files, std::vector<Warning>& w
 // Keeps the run that `wanted` names (see InputOptions::run), and whatever belongs to no run.
 void select_run(std::vector<LoadedFile>& files, const std::string& wanted, std::vector<Warning>& warnings);
 
-// "a, b, c and 5 more"
-std::string first_few(std::vector<std::string> names);
-
 }  // namespace tcwatch

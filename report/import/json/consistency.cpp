@@ -96,7 +96,8 @@ void make_consistent(Report& report, bool has_optional_fields) {
   report.ledger = Ledger(report.ops, report.summary.basis);
   // Older reports have no estimates.
   report.summary.estimated_time_ns = {};
-  for (const Op& op : report.ops) report.summary.estimated_time_ns[op.verdict()] += op.estimated_time_ns().value_or(0);
+  for (const Op& op : report.ops)
+    report.summary.estimated_time_ns[op.verdict()] += op.estimated_time_ns().value_or(0);
   for (Finding& finding : report.findings) {
     if (!finding.estimated_time_ns) finding.estimated_time_ns = finding.gpu_time_ns;
   }

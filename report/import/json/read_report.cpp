@@ -3,8 +3,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "report/import/json/consistency.hpp"
-#include "report/model/fields.hpp"
 #include "report/import/stream/json_cursor.hpp"
+#include "report/model/fields.hpp"
 
 namespace tcwatch {
 namespace {
@@ -150,7 +150,8 @@ void decode_compound(JsonValue json, T& value, const Place& place) {
     decode(elements[0], value.first, place);
     decode(elements[1], value.second, place);
   } else if constexpr (requires { typename T::key_type; }) {
-    for (const auto& [name, entry] : Reader(json, place).members) decode(entry, value[unescaped(name)], {&place, name});
+    for (const auto& [name, entry] : Reader(json, place).members)
+      decode(entry, value[unescaped(name)], {&place, name});
   } else if constexpr (std::ranges::range<T>) {
     const auto elements = elements_of(json, place);
     if constexpr (requires { value.resize(0); }) value = T(elements.size());
@@ -212,7 +213,8 @@ Report read_report(const std::string& json, const std::string& path) {
     return report_from(json);
   } catch (const JsonFault& fault) {
     if (fault.kind == JsonFault::Kind::too_deep)
-      throw Error("cannot read the report {}: it is nested more than {} levels deep", path, JsonCursor::kMaxDepth);
+      throw Error("cannot read the report {}: it is nested more than {} levels deep", path,
+                  JsonCursor::kMaxDepth);
     throw Error("{} is not valid JSON: {}", path, syntax_error_in(json));
   } catch (const Error& error) {
     throw Error("cannot read the report {}: {}", path, error.what());

@@ -5,12 +5,12 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "report/import/counters/cells.hpp"
+#include "report/import/rows/cells.hpp"
 
 namespace tcwatch::tables {
 namespace {
 
-using counters::Row;
+using rows::Row;
 using Words = std::span<const std::string_view>;
 
 constexpr std::size_t kLongestHeader = 4096;
@@ -70,7 +70,7 @@ std::vector<std::string> aligned_headings(Words words) {
       break;
     }
     if (count < words.size() && words[count].starts_with('(')) ++count;  // its unit
-    headings.push_back(counters::heading_of(text_of(words.first(count))));
+    headings.push_back(rows::heading_of(text_of(words.first(count))));
     words = words.subspan(count);
   }
   return headings;
@@ -101,7 +101,7 @@ Row aligned_row(const Columns& columns, std::string_view line) {
       count = columns.profiler == Profiler::nsys ? words.size()
                                                  : std::ranges::find_if(words, is_percentage) - words.begin();
     }
-    row.cells.push_back(counters::plain_spaces(text_of(words.first(count))));
+    row.cells.push_back(rows::plain_spaces(text_of(words.first(count))));
     words = words.subspan(count);
   }
   return row;
@@ -109,7 +109,7 @@ Row aligned_row(const Columns& columns, std::string_view line) {
 
 // Finds the columns among the headings. False if they are not those of a kernel table.
 bool locate(Columns& columns) {
-  const counters::Table table{.headings = columns.headings, .body = counters::Cursor({})};
+  const rows::Table table{.headings = columns.headings, .body = rows::Cursor({})};
   columns.name = table.column("name|kernel name");
   if (table.column("self cpu %|self cpu total %")) {
     columns.profiler = Profiler::pytorch;
@@ -138,8 +138,8 @@ bool locate(Columns& columns) {
 
 std::optional<Columns> delimited_columns(std::string_view line, char separator) {
   Columns columns{.separator = separator};
-  for (const std::string& cell : counters::row_of(line, separator).cells) {
-    const std::string& heading = columns.headings.emplace_back(counters::heading_of(cell));
+  for (const std::string& cell : rows::row_of(line, separator).cells) {
+    const std::string& heading = columns.headings.emplace_back(rows::heading_of(cell));
     if (heading.ends_with(" time (%)")) columns.headings.back() = "time (%)";  // after a logger's prefix
   }
   return locate(columns) ? std::optional(columns) : std::nullopt;
@@ -148,7 +148,7 @@ std::optional<Columns> delimited_columns(std::string_view line, char separator) 
 std::optional<Columns> aligned_columns(std::string_view line) {
   const auto words = words_in(line);
   for (std::size_t first = 0; first + 1 < words.size(); ++first) {
-    const std::string pair = counters::heading_of(text_of(Words(words).subspan(first, 2)));
+    const std::string pair = rows::heading_of(text_of(Words(words).subspan(first, 2)));
     constexpr std::string_view kOpenings[] = {"name self", "name overload", "time (%)", "time(%) ",
                                               "time total"};
     if (std::ranges::none_of(kOpenings, [&](auto opening) { return pair.starts_with(opening); })) continue;
@@ -161,7 +161,7 @@ std::optional<Columns> aligned_columns(std::string_view line) {
 }  // namespace
 
 Row Columns::row_of(std::string_view line) const {
-  return separator == ' ' ? aligned_row(*this, line) : counters::row_of(line, separator);
+  return separator == ' ' ? aligned_row(*this, line) : rows::row_of(line, separator);
 }
 
 std::optional<Columns> columns_of(std::string_view line) {

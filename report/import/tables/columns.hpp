@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "report/import/counters/table.hpp"
+#include "report/import/rows/table.hpp"
 
 namespace tcwatch::tables {
 
@@ -23,7 +23,7 @@ struct Columns {
   std::string_view time_unit;  // of cells that have none
 
   // The cells of a line, one for each heading. Fewer, or none, if the line is not a whole row.
-  counters::Row row_of(std::string_view line) const;
+  rows::Row row_of(std::string_view line) const;
 };
 
 // Empty unless the line is the header of PyTorch's table, or of a kernel summary of `nsys stats`.

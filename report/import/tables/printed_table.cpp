@@ -5,12 +5,12 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "report/import/counters/cells.hpp"
+#include "report/import/rows/cells.hpp"
 
 namespace tcwatch::tables {
 namespace {
 
-using namespace counters;
+using namespace rows;
 
 constexpr double kLargestFigure = 3e16;      // a year of nanoseconds
 constexpr double kSpreadsheetError = 0.005;  // of 1.23E+07

@@ -35,6 +35,6 @@ struct PrintedTable {
 };
 
 // Rows that cannot be read go to the tally. Lines that are no rows, such as a log's, are passed over.
-std::vector<PrintedTable> printed_tables(std::string_view text, counters::RowTally& tally);
+std::vector<PrintedTable> printed_tables(std::string_view text, rows::RowTally& tally);
 
 }  // namespace tcwatch::tables

@@ -138,15 +138,15 @@ bool is_from_pytorch(const PrintedTable& table) {
 }  // namespace
 
 bool has_kernel_table(std::string_view text) {
-  for (counters::Cursor cursor(text); !cursor.at_end();) {
+  for (rows::Cursor cursor(text); !cursor.at_end();) {
     if (columns_of(cursor.take_line())) return true;
   }
   return false;
 }
 
 Run read_kernel_table(std::string_view text, const std::string& path) {
-  Run run = counters::run_of(SourceKind::kernel_table, path);
-  counters::RowTally tally;
+  Run run = rows::run_of(SourceKind::kernel_table, path);
+  rows::RowTally tally;
   std::vector<PrintedTable> tables = printed_tables(text, tally);
   if (tables.empty()) {
     throw NothingRecorded("the table in {} has no `Self CUDA` column. Profile with ProfilerActivity.CUDA",

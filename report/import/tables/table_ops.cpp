@@ -20,7 +20,10 @@ struct Call {
 };
 
 Kernel kernel_of(const std::string& name, const Entry& figures) {
-  return {{.launches = figures.calls, .timed_launches = figures.calls, .time_ns = std::llround(figures.time.value)}, name};
+  return {{.launches = figures.calls,
+           .timed_launches = figures.calls,
+           .time_ns = std::llround(figures.time.value)},
+          name};
 }
 
 std::list<Call> calls_in(const PrintedTable& table) {

@@ -60,7 +60,8 @@ std::vector<EnumArray<Verdict, double>> costs_by_source(const Report& report) {
     };
     const double whole = part_of(op.tally());
     for (const SourceShare& share : op.by_source) {
-      if (share.source < costs.size() && whole > 0) costs[share.source][op.verdict()] += op.cost.weight * part_of(share) / whole;
+      if (share.source < costs.size() && whole > 0)
+        costs[share.source][op.verdict()] += op.cost.weight * part_of(share) / whole;
     }
   }
   return costs;

@@ -11,10 +11,10 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "report/model/describe.hpp"
-#include "report/model/quantities.hpp"
 #include "report/names/kernel_name.hpp"
 #include "report/render/html/figures.hpp"
 #include "report/render/rows/size_groups.hpp"
+#include "report/signals/quantities.hpp"
 
 namespace tcwatch {
 namespace {
@@ -140,10 +140,10 @@ class PageData {
       sources.push(source_data(report_.sources[i], source_costs[i]));
     }
     Json warnings = Json::list(report_.warnings, [](const Warning& one) { return one.message; });
-        return {{"ops", ops},
+    return {{"ops", ops},
             {"groups", groups_data()},
             {"region", report_.region},
-{"notes", Json::list(notes_on(report_))},
+            {"notes", Json::list(notes_on(report_))},
             {"traits", traits_.values()},
             {"kernels", kernels_.values()},
             {"version", version()},
@@ -244,7 +244,7 @@ class PageData {
          op.kind == OpKind::kernel ? op.launches() : op.calls, op.flops(), op.estimated_time_ns(),
          rate ? Json(std::round(*rate)) : Json(),
          bytes ? Json(std::round(op.flops_per_call().value_or(0) / *bytes * 1e3) / 1e3) : Json(), kernels,
-std::round(op.cost.ns), std::round(op.cost.weight)});
+         std::round(op.cost.ns), std::round(op.cost.weight)});
   }
 
   // [name, the places of its operations] for each row that stands for several sizes.

@@ -9,9 +9,9 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/model/describe.hpp"
-#include "report/model/quantities.hpp"
 #include "report/names/kernel_name.hpp"
 #include "report/render/markup/markup.hpp"
+#include "report/signals/quantities.hpp"
 
 namespace tcwatch {
 namespace {
@@ -67,7 +67,8 @@ std::string verdicts(const Ledger& ledger) {
     rows.push_back(
         {std::string(name_of(verdict)), ledger.weight_text(cost), text(percent_text(cost / total))});
   }
-  return rows.empty() ? "" : markdown_table({"Verdict", formatted("{}:", ledger.weight_title()), "Share:"}, rows);
+  return rows.empty() ? ""
+                      : markdown_table({"Verdict", formatted("{}:", ledger.weight_title()), "Share:"}, rows);
 }
 
 // The fence is longer than any run of backticks that a layer's name could put inside.
@@ -126,7 +127,8 @@ std::string operations(const Report& report) {
                     std::to_string(op->runs()), ledger.weight_text(op->cost.weight)});
   }
   return "### Costliest matrix operations\n\n" +
-         markdown_table({"Operation", "Verdict", "Evidence", "Calls:", formatted("{}:", ledger.weight_title())}, rows) +
+         markdown_table(
+             {"Operation", "Verdict", "Evidence", "Calls:", formatted("{}:", ledger.weight_title())}, rows) +
          left_out(ops.size(), "operation");
 }
 
@@ -163,8 +165,8 @@ std::string triage(const Report& report) {
 }  // namespace
 
 std::string markdown_report(const Report& report) {
-  return heading(report) + verdicts(report.ledger) + findings(report) + operations(report) +
-         signals(report) + triage(report);
+  return heading(report) + verdicts(report.ledger) + findings(report) + operations(report) + signals(report) +
+         triage(report);
 }
 
 }  // namespace tcwatch

@@ -6,7 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "report/model/quantities.hpp"
+#include "report/signals/quantities.hpp"
 
 namespace tcwatch {
 namespace {
@@ -87,7 +87,8 @@ void add_totals(const Report& report, Exposition& out) {
 }
 
 void add_share(const Ledger& ledger, Exposition& out) {
-  const double served = ledger.weight_by_verdict[Verdict::tensor_core] + ledger.weight_by_verdict[Verdict::degraded];
+  const double served =
+      ledger.weight_by_verdict[Verdict::tensor_core] + ledger.weight_by_verdict[Verdict::degraded];
   const double eligible = served + ledger.weight_by_verdict[Verdict::missed];
   out.begin("tensor_core_share_ratio",
             "Of the work that Tensor Cores could serve, the share that ran on them, since the job began.");

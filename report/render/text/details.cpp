@@ -5,10 +5,10 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/model/describe.hpp"
-#include "report/model/quantities.hpp"
 #include "report/names/kernel_name.hpp"
 #include "report/render/rows/size_groups.hpp"
 #include "report/render/text/sections.hpp"
+#include "report/signals/quantities.hpp"
 
 namespace tcwatch::text {
 namespace {
@@ -25,10 +25,13 @@ std::string coverage(const Page& page) {
     if (op.counts() && op.verdict() == Verdict::unknown) ++unknown;
     if (op.kind == OpKind::kernel) outside += op.cost.weight;
   }
-  if (!ledger.measured()) return unknown == 0 ? "" : page.paragraph("Coverage ", counted(unknown, "operation") + " stayed unknown.");
+  if (!ledger.measured())
+    return unknown == 0 ? ""
+                        : page.paragraph("Coverage ", counted(unknown, "operation") + " stayed unknown.");
   const auto share = [&](double time) { return percent_text(time / ledger.gpu_ns()); };
   std::vector<std::string> gaps;
-  if (const double time = ledger.ns_by_verdict[Verdict::unknown]; time > 0) gaps.push_back(share(time) + " stayed unknown");
+  if (const double time = ledger.ns_by_verdict[Verdict::unknown]; time > 0)
+    gaps.push_back(share(time) + " stayed unknown");
   if (outside > 0) {
     gaps.push_back(share(outside) + " lay outside matrix calls, and was judged by kernel alone");
   }
@@ -48,7 +51,8 @@ std::string first_of(const Page& page, const std::vector<std::string>& lines, st
 }
 
 std::string signal_line(const Page& page, const Signal& signal) {
-  std::string about = signal.kernel.empty() ? std::string(name_of(signal.scope)) : short_kernel_name(signal.kernel, 48);
+  std::string about =
+      signal.kernel.empty() ? std::string(name_of(signal.scope)) : short_kernel_name(signal.kernel, 48);
   if (signal.kernel.empty() && signal.device && page.report.devices.size() > 1)
     about += formatted("{} {}", about == "process" ? " on device" : "", *signal.device);
   return page.line("  ", formatted("{:<22} {:>8}  {}, {}", signal_label(signal), signal_value_text(signal),
@@ -81,7 +85,8 @@ OperationRow row_of(const Page& page, const std::vector<const Op*>& group) {
     row.what += formatted(" in {}{}", layers_text(first.layers, 2),
                           first.phase == Phase::backward && first.kind == OpKind::gemm ? " (backward)" : "");
   for (const Cause cause : first.judgement->causes) row.what += formatted(", {}", name_of(cause));
-  if (!first.counts()) row.what += formatted(", {} of {}", name_of(first.cost.category), duration_text(first.cost.ns));
+  if (!first.counts())
+    row.what += formatted(", {} of {}", name_of(first.cost.category), duration_text(first.cost.ns));
   if (failed > 0) row.what += formatted(", {} ({})", counted(failed, "failed call"), first.failure);
   return row;
 }
@@ -146,11 +151,11 @@ std::string operations(const Page& page) {
     return formatted("{:<15}{:<13}{:>11}{:>9}  ", verdict, evidence, cost, runs);
   };
   std::string text =
-      page.style.paint(Ink::bold,
-                       row("Verdict", "Evidence", ledger.weight_title(), "Runs") + "Operation") +
+      page.style.paint(Ink::bold, row("Verdict", "Evidence", ledger.weight_title(), "Runs") + "Operation") +
       "\n";
   for (const OperationRow& each : operation_rows(page)) {
-    text += row(name_of(each.first->verdict()), name_of(each.first->judgement->evidence), ledger.weight_text(each.cost), each.runs) +
+    text += row(name_of(each.first->verdict()), name_of(each.first->judgement->evidence),
+                ledger.weight_text(each.cost), each.runs) +
             printable(each.what) + "\n";
   }
   return text;
