@@ -32,7 +32,7 @@ auto stored_members(Shape& s) {
     return std::tuple_cat(std::tie(s.n, s.c, s.k, s.groups, s.pass, s.layout, s.dimensions), axis(0), axis(1),
                           axis(2));
   } else if constexpr (std::is_same_v<Plain, AttentionShape>) {
-    return std::tie(s.batch, s.heads, s.seq_q, s.seq_kv, s.head_dim, s.pass, s.causal);
+    return std::tie(s.batch, s.heads, s.seq_q, s.seq_kv, s.head_dim, s.pass, s.causal, s.value_dim);
   } else {
     return std::tie(s.batch, s.seq_len, s.input_size, s.hidden_size, s.layers, s.directions, s.cell, s.pass);
   }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -24,6 +25,9 @@ inline constexpr std::size_t kLongestText = std::size_t{32} * 1024;
 
 // A record's offset in blocks. Records name only earlier ones; 0 names none, or the empty text.
 using Id = std::uint32_t;
+
+// A running process brings its capture up to date this often.
+inline constexpr std::chrono::seconds kCopyEvery{10};
 
 enum Flag : std::uint32_t {
   kFinished = 1,  // the process reached exit()
@@ -47,6 +51,7 @@ struct Header {
   std::uint8_t stopped;  // on purpose, by its parent or a --stop option, so that `status` is no failure
   std::uint8_t current;  // 0 in a periodic copy of the live file
   std::uint32_t unused;
+  std::int64_t alive_time_ns;  // when it was last known to run; 0 in older captures
 };
 static_assert(sizeof(Header) <= kBlock);
 

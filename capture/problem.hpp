@@ -60,7 +60,8 @@ struct ConvShape {
 struct AttentionShape {
   std::int64_t batch = 0, heads = 0, seq_q = 0, seq_kv = 0, head_dim = 0;
   Pass pass{};
-  bool causal = false;  // false where not known. Ids leave it out
+  bool causal = false;         // false where not known. Ids leave it out
+  std::int64_t value_dim = 0;  // where the values have another head size. Likewise
   bool operator==(const AttentionShape&) const = default;
 };
 

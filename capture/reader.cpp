@@ -23,16 +23,24 @@ Header checked_header(std::string_view bytes, const std::string& path) {
 
 }  // namespace
 
-Reader::Reader(std::string_view bytes, const std::string& path) : header_(checked_header(bytes, path)) {
-  bytes = bytes.substr(0, std::min<std::uint64_t>(header_.length, std::uint64_t{UINT32_MAX} * kBlock));
-  std::size_t offset = kBlock;
-  while (bytes.size() - offset >= kBlock) {
-    RecordHead head{};
-    std::memcpy(&head, bytes.data() + offset, sizeof head);
-    if (head.size == 0 || record_bytes(head.size) > bytes.size() - offset) break;
-    records_.push_back(
-        {static_cast<Id>(offset / kBlock), head.type, bytes.substr(offset + sizeof head, head.size)});
-    offset += record_bytes(head.size);
+Reader::Reader(std::string_view bytes, const std::string& path) : Reader(std::span(&bytes, 1), path) {}
+
+Reader::Reader(std::span<const std::string_view> parts, const std::string& path)
+    : header_(checked_header(parts.front(), path)) {
+  const std::uint64_t length = std::min<std::uint64_t>(header_.length, std::uint64_t{UINT32_MAX} * kBlock);
+  std::size_t offset = kBlock, size = 0;
+  for (const std::string_view part : parts) size += part.size();
+  records_.reserve(size / kBlock);
+  for (const std::string_view& part : parts) {
+    std::string_view rest = part.substr(&part == parts.data() ? kBlock : 0, length - offset);
+    while (rest.size() >= kBlock) {
+      RecordHead head{};
+      std::memcpy(&head, rest.data(), sizeof head);
+      if (head.size == 0 || record_bytes(head.size) > rest.size()) return;
+      records_.push_back({static_cast<Id>(offset / kBlock), head.type, rest.substr(sizeof head, head.size)});
+      offset += record_bytes(head.size);
+      rest.remove_prefix(record_bytes(head.size));
+    }
   }
   whole_ = offset == header_.length;
 }

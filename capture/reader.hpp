@@ -1,7 +1,9 @@
 // Splits a capture into its records, trusting nothing in it.
 #pragma once
 
+#include <deque>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,11 +27,30 @@ struct Record {
   }
 };
 
+// A capture's counters at one moment.
+struct Counts {
+  struct Entry {
+    Id id;
+    std::array<char, kBlock - sizeof(RecordHead)> body;
+  };
+  std::vector<Entry> entries;
+  std::uint64_t dropped_records = 0;
+};
+
 // A view: the bytes must outlive it.
 class Reader {
  public:
   // Throws Error, naming `path`, for bytes that are no capture or are of a newer version.
   Reader(std::string_view bytes, const std::string& path);
+
+  // A capture in several stretches of memory, none of which ends inside a record.
+  Reader(std::span<const std::string_view> parts, const std::string& path);
+
+  // Records keep their places, so what a capture has gained is the difference from its earlier counts.
+  Counts counts() const;
+  void keep_since(const Counts& earlier);
+
+  void take_as_ended() { header_.flags |= kFinished; }
 
   const Header& header() const { return header_; }
   const std::vector<Record>& records() const { return records_; }
@@ -43,6 +64,7 @@ class Reader {
  private:
   Header header_{};
   std::vector<Record> records_;
+  std::deque<std::string> differences_;  // the bodies that keep_since made
   bool whole_ = false;
 };
 

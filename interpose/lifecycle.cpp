@@ -39,7 +39,7 @@ using live::Recorder;
 using live::Session;
 
 constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
-constexpr auto kTick = 1s, kCopyEvery = 10s, kFirstReport = 5s, kReportAtLeastEvery = 600s;
+constexpr auto kTick = 1s, kFirstReport = 5s, kReportAtLeastEvery = 600s;
 
 struct Output {
   Recorder& recorder;
@@ -77,8 +77,9 @@ void keep_up_to_date(Output& output) {
       describe_devices(output.recorder);
       cupti::flush(cupti::Flush::finished);
       const std::size_t length = output.recorder.writer().length();
-      if (std::exchange(copied_length, length) != length || age % kCopyEvery == 0s)
-        output.report.save_capture();
+      const bool is_due = age % capture::kCopyEvery == 0s;
+      if (is_due) output.recorder.writer().note_alive();
+      if (std::exchange(copied_length, length) != length || is_due) output.report.save_capture();
       if (age < next_report) return;
       next_report += std::min(next_report, kReportAtLeastEvery);
       output.report.write_interim();

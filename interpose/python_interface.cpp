@@ -7,6 +7,7 @@
 #include "capture/live/session.hpp"
 #include "cupti/tracer.hpp"
 #include "interpose/devices.hpp"
+#include "interpose/test_report.hpp"
 #include "stack/caller.hpp"
 #include "stack/python/python_context.hpp"
 
@@ -26,21 +27,11 @@ void follow_coroutine() {
     live::guarded([&] { live::replace_regions(&kCoroutineDomain, split(names, '\0')); });
 }
 
-// As if the process had ended here.
-std::string capture_so_far() {
-  capture::Header header{.version = capture::kFirstVersion, .length = capture::kBlock};
-  capture::kMagic.copy(header.magic.data(), header.magic.size());
-  std::string bytes(capture::kBlock, '\0');
-  if (live::Recorder* recorder = live::Session::get().existing_recorder()) {
-    describe_devices(*recorder);
-    cupti::flush(cupti::Flush::finished);
-    bytes = recorder->writer().snapshot();
-    std::memcpy(&header, bytes.data(), sizeof header);
-  }
-  header.flags |= capture::kFinished;
-  header.current = 1;
-  std::memcpy(bytes.data(), &header, sizeof header);
-  return bytes;
+// The caller frees it.
+void* copy_of(const std::string& bytes, std::size_t* size) {
+  *size = bytes.size();
+  void* copy = std::malloc(bytes.size());
+  return copy != nullptr ? std::memcpy(copy, bytes.data(), bytes.size()) : nullptr;
 }
 
 }  // namespace
@@ -82,15 +73,20 @@ void tcwatch_name_line(const char* file, int line, const char* layer, const char
   live::guarded([&] { stack::name_generated_line(file, line, {layer, type}); });
 }
 
-// The caller frees the result, which is null on failure.
+// This and tcwatch_end_test return null on failure.
 void* tcwatch_copy_capture(std::size_t* size) {
   void* copy = nullptr;
-  live::guarded([&] {
-    const std::string bytes = capture_so_far();
-    *size = bytes.size();
-    copy = std::malloc(bytes.size());
-    if (copy != nullptr) std::memcpy(copy, bytes.data(), bytes.size());
-  });
+  live::guarded([&] { copy = copy_of(capture_so_far(), size); });
+  return copy;
+}
+
+void tcwatch_begin_test(const char* list) {
+  live::guarded([&] { begin_test(list); });
+}
+
+void* tcwatch_end_test(std::size_t* size, const char* name) {
+  void* copy = nullptr;
+  live::guarded([&] { copy = copy_of(end_test(name), size); });
   return copy;
 }
 }

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <climits>
 #include <ctime>
+#include <filesystem>
 
 #include "base/format.hpp"
 #include "base/path.hpp"
@@ -67,7 +68,8 @@ std::string agree_with_other_ranks(const std::string& folder, const std::string&
   std::string launch;
   for (const char* name : kLaunchVariables) launch += formatted("{}\n", variable(name));
   const std::string links = folder + "/.ranks";
-  mkdir(links.c_str(), 0777);
+  std::error_code no_agreement;
+  std::filesystem::create_directories(links, no_agreement);
   const auto entry = [&](int number) { return formatted("{}/{}-{}", links, stable_digest(launch), number); };
   int number = 0;
   while (!link_text(entry(number + 1)).empty()) ++number;
@@ -92,12 +94,6 @@ std::string slurm_step() {
 }
 
 }  // namespace
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
 
 std::optional<int> rank() {
   for (const char* name : kRankVariables) {
@@ -149,6 +145,12 @@ std::string run_id(const std::string& folder) {
   const bool one_launcher =
       !world.empty() && world == variable("LOCAL_WORLD_SIZE") && !contains(job, kRankMark);
   return own_rank && world != "1" && !one_launcher ? agree_with_other_ranks(folder, job, *own_rank) : job;
+}
+
+std::string new_run_id(const std::string& folder) {
+  if (const std::string_view given = variable("TCWATCH_RUN_ID"); !given.empty()) return std::string(given);
+  const auto own_rank = rank();
+  return own_rank ? agree_with_other_ranks(folder, unique_name(), *own_rank) : unique_name();
 }
 
 }  // namespace tcwatch::host

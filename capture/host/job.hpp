@@ -4,10 +4,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include "base/system.hpp"
 
 namespace tcwatch::host {
 
-std::string host_name();
 std::optional<int> rank();
 
 // Starts with the UTC time, and is never made twice.
@@ -23,5 +23,7 @@ void name_job(std::span<char*> arguments);
 
 // Ranks that share no ancestor agree on one through `folder`.
 std::string run_id(const std::string& folder);
+// For a `tcwatch run`, which is a run of its own unless it is one rank of a launch.
+std::string new_run_id(const std::string& folder);
 
 }  // namespace tcwatch::host

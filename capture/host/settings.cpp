@@ -23,6 +23,7 @@ constexpr std::array kRecordedVariables{
     "CUDA_FORCE_PTX_JIT",
     "CUDA_LAUNCH_BLOCKING",
     "CUDA_MODULE_LOADING",
+    "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
     "CUDA_VISIBLE_DEVICES",
     "CUDNN_CONV_WSCAP_DBG",
     "CUPY_TF32",

@@ -69,7 +69,7 @@ Recorder::Recorder(std::string path, bool dry_run)
       writer_(live_name_in(path_, local_folder(folder_))) {
   writer_.set_flag(kDryRun, dry_run);
   writer_.process(ProcessKey::run_id, host::run_id(folder_));
-  writer_.process(ProcessKey::host, host::host_name());
+  writer_.process(ProcessKey::host, host_name());
   writer_.process(ProcessKey::pid, std::to_string(getpid()));
   if (const auto rank = host::rank()) writer_.process(ProcessKey::rank, std::to_string(*rank));
   writer_.process(ProcessKey::path, path_);

@@ -78,6 +78,10 @@ Recorder* Session::open_capture() {
   make_folder(settings_.output);
   auto* made = new Recorder(capture.path, dry_run_);
   save(capture.path, made->writer().snapshot());
+  if (const std::string list(host::variable(kCaptureListVariable)); !list.empty()) {
+    const host::HarmlessIo harmless;
+    write_all(Descriptor(open(list.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)).get(), capture.path + '\0');
+  }
   return made;
 }
 

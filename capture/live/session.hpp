@@ -20,6 +20,9 @@ namespace tcwatch::live {
 TCWATCH_ENUM(Notice, output_failed, bad_variable, library_missing, internal_error, no_cupti, cupti_error,
              stepped_aside, forked, timing_off, too_many_regions, unreadable_python)
 
+// Names a file to which each process adds the path of its capture, so that a test finds its children's work.
+inline constexpr const char* kCaptureListVariable = "TCWATCH_CAPTURE_LIST";
+
 class Session {
  public:
   static Session& get();

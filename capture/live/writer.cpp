@@ -7,6 +7,7 @@
 #include <new>
 
 #include "base/files.hpp"
+#include "base/system.hpp"
 #include "capture/live/counter.hpp"
 
 namespace tcwatch::live {
@@ -29,10 +30,10 @@ void write_head(char* at, RecordType type, std::size_t body_size) {
 Writer::Writer(std::string live_path) : file_(std::move(live_path)) {
   add_segment();
   first_ = &segments_.front();
-  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
   header_ = new (first_->bytes.data())
-      Header{.version = kFirstVersion, .length = kBlock, .start_time_ns = now.count(), .current = 1};
+      Header{.version = kFirstVersion, .length = kBlock, .start_time_ns = now_ns(), .current = 1};
   std::ranges::copy(kMagic, header_->magic.begin());
+  note_alive();
 }
 
 void Writer::add_segment() {
@@ -97,7 +98,12 @@ void Writer::count_dropped(std::uint64_t records) {
   add_shared(header_->dropped_records, records);
 }
 
+void Writer::note_alive() {
+  store(header_->alive_time_ns, now_ns());
+}
+
 void Writer::set_ending(Ending ending, int status) {
+  note_alive();
   store(header_->status, static_cast<std::uint8_t>(status));
   __atomic_store(&header_->ending, &ending, __ATOMIC_RELEASE);
 }
@@ -119,6 +125,12 @@ bool Writer::write_to(int descriptor) const {
   bool written = true;
   visit(size, [&](std::string_view part) { written = written && write_all(descriptor, part); });
   return written && pwrite(descriptor, &size, sizeof size, offsetof(Header, length)) == sizeof size;
+}
+
+std::vector<std::string_view> Writer::parts() const {
+  std::vector<std::string_view> all;
+  visit(length(), [&](std::string_view part) { all.push_back(part); });
+  return all;
 }
 
 std::string Writer::snapshot() const {

@@ -48,11 +48,14 @@ class Writer {
   void set_flag(capture::Flag flag, bool on = true);
   void use_latest_version();
   void count_dropped(std::uint64_t records);
-  // Safe in a signal handler.
+  // Both are safe in a signal handler.
+  void note_alive();
   void set_ending(capture::Ending ending, int status);
 
   std::size_t length() const;
   std::string snapshot() const;
+  // The capture in place, where other threads may go on counting.
+  std::vector<std::string_view> parts() const;
   // Writes it from memory, since the live file may be gone or short. Safe in a signal handler.
   bool write_to(int descriptor) const;
   const LiveFile& file() const { return file_; }

@@ -18,6 +18,7 @@ class Captures {
 
   // Marks the files that are in the folder now as another run's, so that they are never opened.
   void skip_existing();
+  void skip(const std::string& path) { foreign_.insert(path); }
   const std::set<std::string>& skipped() const { return foreign_; }
 
  private:

@@ -12,6 +12,7 @@
 #include "capture/live/writer.hpp"
 #include "cli/run/process_tree.hpp"
 #include "dryrun/guard/overlay/paths.hpp"
+#include "report/import/capture/read_capture.hpp"
 
 namespace tcwatch::cli {
 namespace {
@@ -84,27 +85,17 @@ std::uint8_t stored_status(const Exit& exit) {
   return exit.signal != 0 ? exit.signal : exit.code;
 }
 
-std::string capture_of_command(const RunEnd& end, const RunFiles& files) {
-  live::Writer writer;
-  writer.process(ProcessKey::run_id, files.run_id);
-  writer.process(ProcessKey::host, host::host_name());
-  writer.process(ProcessKey::pid, std::to_string(end.command));
-  writer.set_flag(capture::kDryRun, files.dry_run);
-  writer.set_flag(capture::kFinished);
-  writer.set_ending(stored_ending(end.ending), stored_status(end.ending));
-  return writer.snapshot();
-}
-
 // Returns whether it is the command's own.
 bool finish_capture(const path& file, const RunEnd& end, const RunFiles& files) try {
   bool is_command = false;
   capture::finalize(file, [&](const capture::Reader& capture, capture::Header& header) {
     const pid_t pid = pid_of(capture);
     is_command = pid == end.command && capture.process(ProcessKey::run_id) == files.run_id &&
-                 capture.process(ProcessKey::host) == host::host_name();
+                 capture.process(ProcessKey::host) == host_name();
     // Other launches may share the folder and the id, and a process may outlive the command.
     const bool ours = path(capture.process(ProcessKey::live_path)).parent_path() == files.live;
     if (!files.dry_run && !is_command && (!ours || is_running(pid))) return false;
+    if (header.ending == capture::Ending::unknown) header.alive_time_ns = now_ns();
     if (end.stopped) {
       if (!end.ended_before.contains(file)) header.stopped = 1;
       // A live run has lost its last kernel times, but a dry run has none.
@@ -122,7 +113,7 @@ bool finish_capture(const path& file, const RunEnd& end, const RunFiles& files) 
 
 }  // namespace
 
-std::string finish_captures(const RunEnd& end, const RunFiles& files, const std::set<std::string>& skipped) {
+bool finish_captures(const RunEnd& end, const RunFiles& files, const std::set<std::string>& skipped) {
   save_uncopied(files, files.live);
   // Only root's command can become another user, whose live files lie beside the run's folder.
   if (geteuid() == 0) save_uncopied(files, path(files.live).parent_path());
@@ -133,10 +124,37 @@ std::string finish_captures(const RunEnd& end, const RunFiles& files, const std:
       command_has_capture |= finish_capture(file, end, files);
     }
   }
-  if (!end.ending.failed() || command_has_capture) return "";
-  std::string name = host::capture_name(end.command);
-  save_capture(files, name, capture_of_command(end, files));
-  return name;
+  return command_has_capture;
+}
+
+CommandCapture::CommandCapture(const std::string& folder, const RunFiles& files, pid_t command)
+    : path_(path(folder) / host::capture_name(command)) {
+  writer_.process(ProcessKey::run_id, files.run_id);
+  writer_.process(ProcessKey::host, host_name());
+  writer_.process(ProcessKey::pid, std::to_string(command));
+  writer_.set_flag(capture::kDryRun, files.dry_run);
+  std::error_code reported_by_the_report;
+  std::filesystem::create_directories(folder, reported_by_the_report);
+  std::filesystem::remove(path(folder) / kReportName, reported_by_the_report);
+  refresh();
+}
+
+void CommandCapture::refresh() try {
+  writer_.note_alive();
+  replace_file(path_, writer_.snapshot());
+} catch (const Error&) {
+  return;  // the report cannot be written there either, and says why
+}
+
+std::optional<Run> CommandCapture::finish(const Exit& exit, bool keep) {
+  if (!keep) {
+    unlink(path_.c_str());
+    return std::nullopt;
+  }
+  writer_.set_flag(capture::kFinished);
+  writer_.set_ending(stored_ending(exit), stored_status(exit));
+  refresh();
+  return read_capture(writer_.snapshot(), path_);
 }
 
 }  // namespace tcwatch::cli

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "capture/live/writer.hpp"
 #include "cli/run/child.hpp"
 
 namespace tcwatch::cli {
@@ -25,8 +26,25 @@ struct RunFiles {
   bool dry_run = false;
 };
 
-// Replaces the captures of this launch by their live files, except those named in `skipped`. A command that
-// failed without GPU work of its own gets a capture too, whose name is returned.
-std::string finish_captures(const RunEnd& end, const RunFiles& files, const std::set<std::string>& skipped);
+inline constexpr const char* kReportName = "report.json";
+
+// Replaces the captures of this launch by their live files, except those named in `skipped`. Returns whether
+// one of them is the command's own.
+bool finish_captures(const RunEnd& end, const RunFiles& files, const std::set<std::string>& skipped);
+
+// Stands for a run from its start, so that an earlier run's files never pass for it: not while it runs, nor
+// if it is killed, fails or does no GPU work.
+class CommandCapture {
+ public:
+  CommandCapture(const std::string& folder, const RunFiles& files, pid_t command);
+  const std::string& file() const { return path_; }
+  void refresh();
+  // It is removed where the run's other captures say all that it would.
+  std::optional<Run> finish(const Exit& exit, bool keep);
+
+ private:
+  std::string path_;
+  live::Writer writer_;
+};
 
 }  // namespace tcwatch::cli

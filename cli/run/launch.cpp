@@ -35,14 +35,19 @@ std::string loadable_libraries(std::optional<TemporaryFolder>& links) {
 }
 
 // Waits for the command to end, or stops it when a stop rule is met.
-Outcome await(Child& child, const StopRules& rules, Captures captures) {
+Outcome await(Child& child, const StopRules& rules, Captures captures, CommandCapture& own) {
   StopWatch watch(rules);
   const auto start = Clock::now();
-  std::chrono::milliseconds pause = rules.any() ? kShortestPause : 1h;
+  std::chrono::milliseconds pause = rules.any() ? kShortestPause : capture::kCopyEvery;
+  auto refreshed = start;
   while (true) {
     if (const auto ending = child.wait_for(pause)) return {{child.pid(), *ending}};
-    if (!rules.any()) continue;
     const auto now = Clock::now();
+    if (now - refreshed >= capture::kCopyEvery) {
+      own.refresh();
+      refreshed = now;
+    }
+    if (!rules.any()) continue;
     const std::chrono::duration<double> elapsed = now - start;
     const std::vector<Run> runs = captures.read();
     if (const std::string reason = watch.reason(runs, elapsed.count()); !reason.empty()) {
@@ -68,14 +73,16 @@ struct Setting {
   Captures captures;
 };
 
-// `of_command` names the capture that holds only the command's exit status.
-void read_runs(Outcome& outcome, Captures& captures, const std::string& of_command) {
+void read_runs(Outcome& outcome, Captures& captures) {
   for (Run& run : captures.read()) {
-    const Source& source = run.sources.front();
-    const bool only_status = std::filesystem::path(source.path).filename() == of_command;
-    outcome.did_gpu_work |= source.kind != SourceKind::nvml && !only_status;
+    outcome.did_gpu_work |= run.sources.front().kind != SourceKind::nvml;
     outcome.runs.push_back(std::move(run));
   }
+}
+
+void finish_own(Outcome& outcome, CommandCapture& own, bool command_has_capture) {
+  const bool keep = !outcome.did_gpu_work || (outcome.ending.failed() && !command_has_capture);
+  if (auto run = own.finish(outcome.ending, keep)) outcome.runs.push_back(std::move(*run));
 }
 
 // Empty if there is none. Not a TemporaryFolder, since a process that outlives the command needs its file.
@@ -90,21 +97,20 @@ Outcome run_live(Launch& job, Setting& setting) {
   job.environment.set(live::kLiveFolderVariable, files.live);
   job.environment.preload({setting.shim});
   Child child(job.command, [&] { job.environment.apply(); });
-  std::error_code reported_by_the_shim;
-  std::filesystem::create_directories(job.output_folder, reported_by_the_shim);
+  CommandCapture own(job.output_folder, files, child.pid());
+  setting.captures.skip(own.file());
   Monitor monitor(job.output_folder, setting.run_id);
 
-  Outcome outcome = await(child, job.stop, setting.captures);
+  Outcome outcome = await(child, job.stop, setting.captures, own);
   const std::vector<Warning> notes = monitor.stop();
-  const std::string of_command = finish_captures(outcome, files, setting.captures.skipped());
-  read_runs(outcome, setting.captures, of_command);
+  const bool command_has_capture = finish_captures(outcome, files, setting.captures.skipped());
+  read_runs(outcome, setting.captures);
   Captures undelivered(files.live, files.run_id, SourceKind::live);
   const std::size_t delivered = outcome.runs.size();
-  read_runs(outcome, undelivered, of_command);
+  read_runs(outcome, undelivered);
   if (!outcome.did_gpu_work) {
     monitor.discard();
     std::erase_if(outcome.runs, [](const Run& run) { return run.sources.front().kind == SourceKind::nvml; });
-    if (!files.live.empty() && !of_command.empty()) unlink((files.live + '/' + of_command).c_str());
   } else {
     outcome.warnings.insert(outcome.warnings.end(), notes.begin(), notes.end());
     if (outcome.runs.size() > delivered) {
@@ -113,6 +119,7 @@ Outcome run_live(Launch& job, Setting& setting) {
     }
   }
   rmdir(files.live.c_str());
+  finish_own(outcome, own, command_has_capture);
   return outcome;
 }
 
@@ -127,9 +134,11 @@ Outcome run_dry(Launch& job, Setting& setting) {
     dry_run.confine_this_process(job.command.front());
   });
   dry_run.supervise();
+  CommandCapture own(job.output_folder, files, child.pid());
+  setting.captures.skip(own.file());
 
-  Outcome outcome = await(child, job.stop, Captures(files.captures, files.run_id, SourceKind::dry_run));
-  const std::string of_command = finish_captures(outcome, files, {});
+  Outcome outcome = await(child, job.stop, Captures(files.captures, files.run_id, SourceKind::dry_run), own);
+  const bool command_has_capture = finish_captures(outcome, files, {});
   try {
     dry_run.deliver_captures(job.output_folder);
     const std::string list =
@@ -140,21 +149,22 @@ Outcome run_dry(Launch& job, Setting& setting) {
     setting.captures = Captures(files.captures, files.run_id, SourceKind::dry_run);
   }
   outcome.remarks.push_back(dry_run.refused_hosts(outcome.ending.failed() && outcome.ending.started));
-  read_runs(outcome, setting.captures, of_command);
+  read_runs(outcome, setting.captures);
+  finish_own(outcome, own, command_has_capture);
   return outcome;
 }
 
 }  // namespace
 
 Outcome launch(Launch job) {
-  // An existing run id is kept, to join the parts of a job that are started separately.
-  const std::string shared_id = variable("TCWATCH_RUN_ID");
-  const std::string run_id = shared_id.empty() ? host::unique_name() : shared_id;
+  const std::string run_id = host::new_run_id(job.output_folder);
   std::optional<TemporaryFolder> links;
   const std::string libraries = loadable_libraries(links);
-  Setting setting{run_id, libraries, libraries + '/' + kShimName,
-                  Captures(job.output_folder, run_id, job.dry_run ? SourceKind::dry_run : SourceKind::live)};
-  if (shared_id.empty()) setting.captures.skip_existing();
+  const SourceKind kind = job.dry_run ? SourceKind::dry_run : SourceKind::live;
+  Setting setting{run_id, libraries, libraries + '/' + kShimName, Captures(job.output_folder, run_id, kind)};
+  // The parts of a job that are started separately share a run id, and each reports on all of them.
+  const bool is_part = host::rank() || !variable("TCWATCH_RUN_ID").empty();
+  if (!is_part) setting.captures.skip_existing();
 
   job.environment.set("TCWATCH_OUTPUT", job.output_folder);
   job.environment.set("TCWATCH_RUN_ID", run_id);
@@ -165,7 +175,9 @@ Outcome launch(Launch job) {
     job.environment.set_unless_taken("PYTHONUNBUFFERED", "1");  // SIGTERM would lose buffered output
   // The shim offers this default too, but a program may have defaults of its own.
   job.environment.prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
-  return job.dry_run ? run_dry(job, setting) : run_live(job, setting);
+  Outcome outcome = job.dry_run ? run_dry(job, setting) : run_live(job, setting);
+  if (is_part) outcome.shared_captures.emplace(job.output_folder, run_id, kind);
+  return outcome;
 }
 
 }  // namespace tcwatch::cli

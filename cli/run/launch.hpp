@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/run/captures.hpp"
 #include "cli/run/child.hpp"
 #include "cli/run/dry_run.hpp"
 #include "cli/run/environment.hpp"
@@ -26,6 +27,7 @@ struct Launch {
 struct Outcome : RunEnd {
   bool did_gpu_work = false;
   std::vector<Run> runs;
+  std::optional<Captures> shared_captures;  // where other launches add to the same run
   std::vector<Warning> warnings;
   std::vector<std::string> remarks;  // for the user: what did not go where it was meant to. Some may be empty
 };

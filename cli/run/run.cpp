@@ -44,18 +44,33 @@ std::string output_folder(const Arguments& arguments) {
 bool save(const Report& report, const std::string& folder) try {
   std::error_code reported_by_the_write;
   std::filesystem::create_directories(folder, reported_by_the_write);
-  replace_file(folder + "/report.json", json_report(report));
+  replace_file(folder + '/' + kReportName, json_report(report));
   return true;
 } catch (const Error& error) {
   tell(formatted("{}; choose a writable folder with -o", error.what()));
   return false;
 }
 
-void report_on(Outcome& outcome, const std::string& folder, bool quiet) {
-  Report report = analyse(std::move(outcome.runs));
+Report report_of(std::vector<Run> runs, const Outcome& outcome) {
+  Report report = analyse(std::move(runs));
   report.warnings.insert(report.warnings.end(), outcome.warnings.begin(), outcome.warnings.end());
+  return report;
+}
+
+// Of ranks that end together, the one that writes last may have read first.
+void catch_up(const Report& saved, Outcome& outcome, const std::string& folder) {
+  if (std::ranges::count(saved.sources, State::running, &Source::state) == 0) return;
+  std::vector<Run> runs = outcome.shared_captures->read();
+  const auto is_running = [](const Run& run) { return run.sources.front().state == State::running; };
+  if (!runs.empty() && std::ranges::none_of(runs, is_running))
+    save(report_of(std::move(runs), outcome), folder);
+}
+
+void report_on(Outcome& outcome, const std::string& folder, bool quiet) {
+  const Report report = report_of(std::move(outcome.runs), outcome);
   const bool saved = save(report, folder);
-  if (quiet) return;
+  if (saved && outcome.shared_captures) catch_up(report, outcome, folder);
+  if (quiet || !outcome.ending.started) return;
   if (outcome.ending.failed()) tell("the command " + describe(outcome.ending));
   if (outcome.did_gpu_work) {
     write_all(STDERR_FILENO, '\n' + text_report(report, text_style(STDERR_FILENO)));
@@ -82,7 +97,7 @@ int run_job(const Arguments& arguments) {
   });
   signal(SIGPIPE, SIG_IGN);  // a closed standard error must not change the exit code
   try {
-    if (outcome.ending.started) report_on(outcome, folder, quiet);
+    report_on(outcome, folder, quiet);
   } catch (const std::exception& error) {
     tell(formatted("cannot report on the run: {}", error.what()));  // the exit code stays the command's
   }

@@ -35,6 +35,12 @@ void warn_once(const std::string& message) {
     write_all(STDERR_FILENO, "tcwatch: dry run: " + message + "\n");
 }
 
+void refuse_once(const std::string& message) {
+  warn_once(message);
+  if (void* note = dlsym(RTLD_DEFAULT, "tcwatch_note_refusal"))
+    reinterpret_cast<void (*)(const char*)>(note)(message.c_str());
+}
+
 void* real_function(const char* soname, const char* name) {
   void* library = dlopen(soname, RTLD_NOLOAD | RTLD_LAZY);
   return dlsym(library != nullptr ? library : RTLD_NEXT, name);

@@ -22,6 +22,8 @@ State& global_state() {
 
 // Writes a line to standard error, once for each distinct text.
 void warn_once(const std::string& message);
+// The same, for a call that fails here and would not on a GPU. The shim puts it in the report.
+void refuse_once(const std::string& message);
 
 // A function of one of NVIDIA's own libraries, also when that was loaded RTLD_LOCAL. Null if it is not
 // loaded.

@@ -127,6 +127,26 @@ bool describe_convolution(Call& call, const Descriptor& operation, const Operati
   return false;
 }
 
+// The sequences' true lengths are then in GPU memory, and the tensors' sizes only bound them.
+bool has_lengths(const Descriptor& operation, Name queries) {
+  constexpr std::array kLengths{
+      CUDNN_ATTR_OPERATION_SDPA_FWD_SEQ_LEN_QDESC,      CUDNN_ATTR_OPERATION_SDPA_FWD_SEQ_LEN_KVDESC,
+      CUDNN_ATTR_OPERATION_SDPA_BWD_SEQ_LEN_QDESC,      CUDNN_ATTR_OPERATION_SDPA_BWD_SEQ_LEN_KVDESC,
+      CUDNN_ATTR_OPERATION_MATMUL_GEMM_M_OVERRIDE_DESC, CUDNN_ATTR_OPERATION_MATMUL_GEMM_N_OVERRIDE_DESC,
+      CUDNN_ATTR_OPERATION_MATMUL_GEMM_K_OVERRIDE_DESC};
+  return operation.child(queries).children.contains(CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC) ||
+         std::ranges::any_of(kLengths, [&](Name name) { return operation.children.contains(name); });
+}
+
+// Q is [batch, heads, seq_q, head_dim], and `shape` gives the rest.
+void describe_attention(Call& call, const Tensor& q, AttentionShape shape, bool packed) {
+  call.kind = OpKind::attention;
+  if (q.rank != 4) return;
+  call.set_shape(AttentionShape{q.sizes[0], q.sizes[1], packed ? 0 : q.sizes[2], packed ? 0 : shape.seq_kv,
+                                q.sizes[3], shape.pass, shape.causal,
+                                shape.value_dim == q.sizes[3] ? 0 : shape.value_dim});
+}
+
 bool describe_fused_attention(Call& call, const Descriptor& operation) {
   for (const AttentionNames& names : kAttentions) {
     if (!operation.children.contains(names.q)) continue;
@@ -134,7 +154,12 @@ bool describe_fused_attention(Call& call, const Descriptor& operation) {
                  v = tensor_of(operation.child(names.v));
     dnn::set_operands(call, q, k, v, tensor_of(operation.child(names.output)));
     const auto& on_scores = operation.child(names.subgraph).operations;
-    dnn::describe_attention(call, names.pass, q, v.sizes[2], on_scores && has_causal_mask(*on_scores));
+    describe_attention(call, q,
+                       {.seq_kv = v.sizes[2],
+                        .pass = names.pass,
+                        .causal = on_scores && has_causal_mask(*on_scores),
+                        .value_dim = v.sizes[3]},
+                       has_lengths(operation, names.q));
     return true;
   }
   return false;
@@ -166,8 +191,18 @@ void describe_matmuls(Call& call, const std::vector<const Descriptor*>& matmuls,
   }
   const Tensor q = operand(*scores, kMatmulA), k = operand(*scores, kMatmulB);
   dnn::set_operands(call, q, k, operand(matmuls.back(), kMatmulB), q);
-  dnn::describe_attention(call, matmuls.size() == 2 ? Pass::forward : Pass::backward, q, k.sizes[3],
-                          has_causal_mask(graph));
+  AttentionShape shape{.seq_kv = k.sizes[3],
+                       .pass = matmuls.size() == 2 ? Pass::forward : Pass::backward,
+                       .causal = has_causal_mask(graph)};
+  // Backward, the scores' gradient is the output's times the values.
+  for (const Descriptor* matmul : matmuls) {
+    if (matmul != *scores && is_virtual(matmul->child(kMatmulC)) &&
+        operand(matmul, kMatmulC).sizes == operand(*scores, kMatmulC).sizes &&
+        operand(matmul, kMatmulA).sizes[3] != shape.seq_kv)
+      shape.value_dim = operand(matmul, kMatmulA).sizes[3];
+  }
+  if (shape.pass == Pass::forward) shape.value_dim = operand(matmuls.back(), kMatmulB).sizes[3];
+  describe_attention(call, q, shape, has_lengths(**scores, kMatmulA));
 }
 
 }  // namespace

@@ -69,10 +69,4 @@ void describe_matmul(Call& call, const Tensor& a, const Tensor& b, const Tensor&
   call.set_shape(shape);
 }
 
-void describe_attention(Call& call, Pass pass, const Tensor& q, std::int64_t seq_kv, bool causal) {
-  call.kind = OpKind::attention;
-  if (q.rank == 4)
-    call.set_shape(AttentionShape{q.sizes[0], q.sizes[1], q.sizes[2], seq_kv, q.sizes[3], pass, causal});
-}
-
 }  // namespace tcwatch::interpose::dnn

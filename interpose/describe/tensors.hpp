@@ -26,7 +26,5 @@ void set_operands(Call& call, const Tensor& a, const Tensor& b, const Tensor& c,
 void describe_convolution(Call& call, ConvShape shape, const Tensor& x, const Tensor& w, const Tensor& y);
 // C = A B, in cuDNN's row-major terms.
 void describe_matmul(Call& call, const Tensor& a, const Tensor& b, const Tensor& c);
-// Q is [batch, heads, seq_q, head_dim].
-void describe_attention(Call& call, Pass pass, const Tensor& q, std::int64_t seq_kv, bool causal);
 
 }  // namespace tcwatch::interpose::dnn

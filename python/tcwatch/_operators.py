@@ -35,7 +35,7 @@ ENCLOSING = (
 COMPOSITE = "aten::_scaled_dot_product_attention_math"
 
 # The arguments that decide a shape, by their names in the schemas.
-TENSORS = ("query", "key", "value", "attn_mask", "self", "mat2", "offs")
+TENSORS = ("query", "key", "value", "attn_mask", "self", "mat2", "offs", "cu_seqlens_q")
 SCALARS = ("is_causal", "custom_mask_type", "out_dtype")
 
 # As PyTorch's profiler spells each type, and its number in c10::ScalarType.

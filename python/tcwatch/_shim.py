@@ -5,9 +5,10 @@ from __future__ import annotations
 import ctypes
 import os
 import shutil
-import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from subprocess import PIPE, Popen  # bound now, since a test may patch the module
 
 
 class Error(RuntimeError):
@@ -19,7 +20,7 @@ def _find_library() -> ctypes.CDLL | None:
     if not hasattr(process, "tcwatch_shim_path"):
         return None
     process.tcwatch_shim_path.restype = ctypes.c_char_p
-    process.tcwatch_copy_capture.restype = ctypes.c_void_p
+    process.tcwatch_copy_capture.restype = process.tcwatch_end_test.restype = ctypes.c_void_p
     return process if process.tcwatch_shim_path() else None
 
 
@@ -45,21 +46,38 @@ def _watching_library() -> ctypes.CDLL:
     return library
 
 
-def capture() -> bytes:
-    """What this process has recorded so far."""
-    shim = _watching_library()
-    # A kernel has no duration until it has finished.
+def wait_for_gpu() -> None:
+    """A kernel has no duration until it has finished."""
     cuda = sys.modules.get("torch.cuda")
     if cuda and cuda.is_initialized() and not cuda.is_current_stream_capturing():
         cuda.synchronize()
+
+
+def _taken(function: Callable[..., int], *arguments: bytes) -> bytes:
+    wait_for_gpu()
     size = ctypes.c_size_t()
-    address = shim.tcwatch_copy_capture(ctypes.byref(size))
+    address = function(ctypes.byref(size), *arguments)
     if not address:
         raise Error("there is not enough memory to copy the capture")
     try:
         return ctypes.string_at(address, size.value)
     finally:
-        shim.free(ctypes.c_void_p(address))
+        _watching_library().free(ctypes.c_void_p(address))
+
+
+def capture() -> bytes:
+    """What this process has recorded so far."""
+    return _taken(_watching_library().tcwatch_copy_capture)
+
+
+def begin_test(listing: str) -> None:
+    wait_for_gpu()
+    _watching_library().tcwatch_begin_test(os.fsencode(listing))
+
+
+def end_test(name: str) -> bytes:
+    """The report on all that was done since begin_test, as one region."""
+    return _taken(_watching_library().tcwatch_end_test, encoded(name))
 
 
 def _program() -> str:
@@ -72,14 +90,21 @@ def _program() -> str:
     return program
 
 
-def run(command: str, capture: bytes, region: str | None, *options: str) -> tuple[int, str]:
-    """Gives a capture to a command of the tcwatch program, and returns its exit code and its output."""
-    narrowed = [] if region is None else [b"--region=" + encoded(region)]
-    words: list[str | bytes] = [_program(), command, "-", *narrowed, *options]
-    result = subprocess.run(words, input=capture, capture_output=True, check=False)
-    if not result.stdout:
-        said = (
-            result.stderr.decode(errors="replace").strip().removeprefix("tcwatch: ").removeprefix("error: ")
-        )
-        raise Error(said or f"`tcwatch {command}` ended with {result.returncode}")
-    return result.returncode, result.stdout.decode(errors="replace")
+class Program:
+    """Runs tcwatch's commands in the folder and the environment that there were when it was made."""
+
+    def __init__(self) -> None:
+        self.path, self.folder, self.environment = _program(), os.getcwd(), dict(os.environ)
+
+    def run(self, command: str, given: bytes, region: str | None, *options: str) -> tuple[int, str]:
+        """Returns the exit code and the output."""
+        narrowed = [] if region is None else [b"--region=" + encoded(region)]
+        words: list[str | bytes] = [self.path, command, "-", *narrowed, *options]
+        with Popen(
+            words, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=self.folder, env=self.environment
+        ) as child:
+            output, errors = (each.decode(errors="replace") for each in child.communicate(given))
+        if not output:
+            said = errors.strip().removeprefix("tcwatch: ").removeprefix("error: ")
+            raise Error(said or f"`tcwatch {command}` ended with {child.returncode}")
+        return child.returncode, output

@@ -11,10 +11,14 @@ from tcwatch import _shim, region
 from tcwatch._stdlib import only_stdlib
 
 with only_stdlib():
+    import contextlib
     import hashlib
+    import os
+    import tempfile
 
 MARKER = "tensor_cores"
 LONGEST_NAME = 240
+programs: list[_shim.Program] = []  # made before any fixture can change the folder or the environment
 
 
 def region_name(item: pytest.Item) -> str:
@@ -36,17 +40,30 @@ def flags_of(options: dict[str, Any]) -> Iterator[str]:
 class Regions:
     """A plugin of its own: before pluggy 1.0, one plugin cannot have two functions for a hook."""
 
+    def __init__(self, config: pytest.Config) -> None:
+        # Each child process lists its capture here.
+        descriptor, self.listing = tempfile.mkstemp(prefix="tcwatch-captures-")
+        os.close(descriptor)
+        os.environ["TCWATCH_CAPTURE_LIST"] = self.listing
+        config.add_cleanup(lambda: os.unlink(self.listing))
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Iterator[None]:
+        if item.get_closest_marker(MARKER):
+            _shim.begin_test(self.listing)
         with region(region_name(item)):
             yield
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.pluginmanager.register(Regions())
     config.addinivalue_line(
         "markers", f"{MARKER}(**options): fail the test as `tcwatch check` with these options would"
     )
+    if _shim.library is None:
+        return
+    config.pluginmanager.register(Regions(config))
+    with contextlib.suppress(_shim.Error):  # a marked test then says what is missing
+        programs.append(_shim.Program())
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -64,7 +81,8 @@ def pytest_runtest_call(item: pytest.Item) -> None:
     if marker.args:
         pytest.fail(f"{MARKER} takes only keywords, such as max_degraded=5", pytrace=False)
     try:
-        status, said = _shim.run("check", _shim.capture(), region_name(item), *flags_of(dict(marker.kwargs)))
+        name, program = region_name(item), programs[-1] if programs else _shim.Program()
+        status, said = program.run("check", _shim.end_test(name), name, *flags_of(dict(marker.kwargs)))
     except _shim.Error as error:
         status, said = 1, f"tcwatch cannot check this test: {error}"
     if status != 0:

@@ -155,6 +155,22 @@ Conclusion not_matrix_heavy(const Report& report) {
   return {Diagnosis::not_matrix_heavy, "No matrix work large enough for Tensor Cores was seen."};
 }
 
+// The largest unknown operation, and what would settle it.
+std::string largest_unknown(const Report& report) {
+  const auto op = std::ranges::find_if(
+      report.ops, [](const Op& one) { return one.is_matrix_work() && one.verdict() == Verdict::unknown; });
+  if (op == report.ops.end() || op->kernels.empty()) return "";
+  const bool imported = !report.sources.at(op->by_source.front().source).trace;
+  const std::string_view remedy =
+      !Hardware(report.devices.at(op->device)).has_tensor_cores ? "name the GPU with --gpu"
+      : imported ? "record the job with `tcwatch run -- COMMAND`, which reads kernels' code and calls' sizes"
+      : op->main_kernel()->code ? "profile it with `ncu --csv --page raw --log-file ncu.csv COMMAND`, and "
+                                  "give tcwatch that file too"
+                                : "give the library that holds it to `tcwatch scan`";
+  return formatted(" The largest unknown kernel is {}. To settle it, {}.",
+                   short_kernel_name(main_kernel_name(*op), 80), remedy);
+}
+
 Conclusion conclude(const Report& report) {
   const Tally& calls = report.ledger.tally;
   const auto& weights = report.ledger.weight_by_verdict;
@@ -168,7 +184,15 @@ Conclusion conclude(const Report& report) {
   if (auto fault = fault_found(report)) return *fault;
 
   const bool decided_any = any_op(report, Verdict::tensor_core) || any_op(report, Verdict::not_applicable);
+  double on_cuda_cores = 0;  // GEMMs, for a reason that cannot be told
+  for (const Op& op : report.ops) {
+    const Kernel* main =
+        op.verdict() == Verdict::unknown && !op.judgement->suspect ? op.main_kernel() : nullptr;
+    if (main != nullptr && main->tensor_core == false && main->parsed.work == KernelWork::gemm)
+      on_cuda_cores += op.cost.weight;
+  }
   if (weights[Verdict::unknown] > kTooMuchUnknown * report.ledger.matrix_weight() ||
+      on_cuda_cores > actionable_share(report.ledger) * report.ledger.all_weight() ||
       (any_op(report, Verdict::unknown) && !decided_any)) {
     return {Diagnosis::inconclusive, portion(report.ledger, Verdict::unknown) + " could not be judged."};
   }
@@ -198,10 +222,20 @@ bool is_matrix_heavy(const Report& report) {
 void diagnose(Report& report) {
   Summary& summary = report.summary;
   summary.speedup = speedup_of(report);
-  const auto [diagnosis, headline] = conclude(report);
+  auto [diagnosis, headline] = conclude(report);
+  if (const std::string why = report.why_cut_short(); !why.empty() && !report.ops.empty()) {
+    const bool found_fault = diagnosis == Diagnosis::missed || diagnosis == Diagnosis::degraded;
+    headline = formatted(
+        "{}, so part of the work was not seen. {}", why,
+        found_fault || diagnosis == Diagnosis::inconclusive ? headline : "The rest shows nothing to fix.");
+    if (!found_fault) diagnosis = Diagnosis::inconclusive;
+  }
   summary.diagnosis = diagnosis;
   summary.headline = idle_gpu(report) + headline;
-  if (diagnosis == Diagnosis::inconclusive) summary.speedup.reset();
+  if (diagnosis == Diagnosis::inconclusive) {
+    summary.speedup.reset();
+    summary.headline += largest_unknown(report);
+  }
   if (diagnosis == Diagnosis::healthy || diagnosis == Diagnosis::not_matrix_heavy)
     summary.headline += excused_work(report);
 }

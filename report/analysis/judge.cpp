@@ -61,6 +61,8 @@ Judgement on_cuda_cores(const Facts& f, Causes causes, Evidence evidence) {
   }
   std::erase_if(causes, [&](Cause cause) { return !rule_of(cause).stands_on_cuda_cores(f); });
   if (causes.empty()) causes = causes_that_apply(f, CauseKind::unexplained_miss);
+  if (const std::string_view doubt = rule_of(causes.front()).doubt(f); !doubt.empty())
+    return undecided(evidence, std::string(doubt));
   return {Verdict::missed, evidence, causes};
 }
 

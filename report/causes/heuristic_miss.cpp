@@ -11,6 +11,17 @@ struct HeuristicMiss final : Rule {
 
   bool applies(const Facts& /*f*/) const override { return true; }
 
+  std::string_view doubt(const Facts& f) const override {
+    if (f.context.sizes_may_explain && !f.op.flops_per_call() && !f.is_convolution() && !f.is_own_kernel())
+      return "It ran on CUDA cores, and a table lacks the sizes and the settings that would say why.";
+    const bool is_rare = static_cast<double>(f.op.launches()) <
+                         kNotableShare * static_cast<double>(f.context.loose_convolutions);
+    return f.op.kind == OpKind::kernel && f.seen.name.work == KernelWork::conv && is_rare
+               ? "It ran on CUDA cores, as seldom as a first layer does, whose few channels would be the "
+                 "reason. Its sizes were not recorded."
+               : "";
+  }
+
   std::vector<Fault> faults(const Facts& f) const override {
     if (f.is_convolution() || f.op.is_cudnn()) return one_fault("cuDNN");
     return one_fault(f.is_own_kernel() ? kOwnKernel : "cuBLAS");

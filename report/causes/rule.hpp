@@ -88,6 +88,8 @@ class Rule {
   virtual bool stands_on_cuda_cores(const Facts& f) const;
   // For a prediction, where no kernel was seen.
   virtual bool rules_out_tensor_cores(const Facts& f) const;
+  // Why the evidence cannot tell this cause from another, if it cannot. The verdict is then unknown.
+  virtual std::string_view doubt(const Facts& /*f*/) const { return {}; }
   // Fixing this does away with that later cause, which is then no finding.
   virtual bool replaces(const Rule& other) const;
   // What the cause adds to the operation's route.

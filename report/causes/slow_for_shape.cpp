@@ -24,7 +24,7 @@ struct SlowForShape final : Rule {
     const auto threshold = timing::slow_threshold(route_of(f)->problem, f.hardware);
     const double shared =
         static_cast<double>(op.overlapped_ns.value_or(0)) / static_cast<double>(*op.gpu_time_ns());
-    return threshold && *each * (1 - shared) > *threshold;
+    return threshold && *each * (1 - shared) > *threshold * f.context.usual_slowness;
   }
 
   // One for each kind of problem, so that ids outlast a change of batch size.

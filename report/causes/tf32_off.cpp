@@ -19,8 +19,17 @@ struct Tf32Off final : Rule {
     if (f.seen.tensor_core != false || tf32_override_env.applies(f)) return false;
     // Frameworks allow TF32 in convolutions by default, and a first layer misses Tensor Cores even then.
     const bool first_layer = f.has_few_channels() && f.conv()->groups == 1;
+    // cuDNN's persistent kernels are chosen whatever the setting.
+    if (f.seen.name.work == KernelWork::rnn) return false;
     if (f.is_convolution()) return !f.context.tf32_seen_in_conv && !first_layer;
     return f.is_own_kernel() || !f.context.tf32_seen_in_gemm;
+  }
+
+  std::string_view doubt(const Facts& f) const override {
+    return f.permission == Permission::unrecorded && f.context.tf32_may_be_hidden && !f.is_own_kernel()
+               ? "It ran on CUDA cores. Whether TF32 is off cannot be told from a table with rows that are "
+                 "cut, unknown or left out."
+               : "";
   }
 
   std::vector<Fault> faults(const Facts& f) const override {
@@ -54,7 +63,9 @@ struct Tf32Off final : Rule {
     fix.text += offer_emulation(s);
     const bool inferred = f.permission == Permission::unrecorded;
     return {formatted("FP32 {} get CUDA cores because TF32 is off{}.",
-                      convolution ? "convolutions" : "matrix multiplies",
+                      f.op.kind == OpKind::rnn ? "recurrent layers"
+                      : convolution            ? "convolutions"
+                                               : "matrix multiplies",
                       inferred ? " (inferred: the setting is not recorded, and none of them used TF32)" : ""),
             convolution ? "allowing TF32 in convolutions" : "allowing TF32", fix, kTf32Risk};
   }

@@ -77,6 +77,53 @@ double share_of_loose_transposes(const Run& run, std::span<const Observation> se
   return all > 0 ? static_cast<double>(transposes) / static_cast<double>(all) : 0;
 }
 
+double usual_slowness_of(const Run& run, std::span<const Observation> seen,
+                         std::span<const Hardware> hardware) {
+  constexpr std::size_t kFewestCalls = 3;
+  constexpr double kShortestNs = 20'000;  // a shorter call may not have filled even a part of the GPU
+  std::vector<double> ratios;
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    const Op& op = run.ops[i];
+    const auto each = op.counts() && op.kind != OpKind::kernel ? op.time_per_run_ns() : std::nullopt;
+    const auto units = seen[i].tensor_core == true ? timing::Units::tensor_cores : timing::Units::cuda_cores;
+    const auto usual =
+        each ? timing::predict({op.shape, seen[i].input, op.dtype.d, units}, hardware[op.device])
+             : std::nullopt;
+    if (usual && usual->typical >= kShortestNs && !seen[i].slow_alignment)
+      ratios.push_back(*each / usual->typical);
+  }
+  double slowness = 1;
+  if (ratios.size() >= kFewestCalls) {
+    const auto lower_quartile = ratios.begin() + std::ssize(ratios) / 4;
+    std::ranges::nth_element(ratios, lower_quartile);
+    slowness = std::max(slowness, *lower_quartile);
+  }
+  for (const Source& source : run.sources) {
+    const auto percent = parse_number(value_of(source.environment, "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"));
+    if (percent > 0) slowness = std::max(slowness, 100 / *percent);
+  }
+  return slowness;
+}
+
+// A table's rows that are cut, unknown or left out may be TF32 kernels, unless they are next to nothing.
+bool may_hide_tf32(const Run& run, std::span<const Observation> seen) {
+  double hidden = 0, in_fp32 = 0;
+  for (const Source& source : run.sources) hidden += source.unlisted_ns;
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    if (!run.ops[i].counts()) continue;
+    const auto time = static_cast<double>(run.ops[i].estimated_time_ns().value_or(0));
+    const bool is_single = is_single_precision(seen[i].input);
+    if (seen[i].tensor_core == false) {
+      in_fp32 += is_single ? time : 0;
+    } else if (seen[i].input == DataType::unknown || (is_single && !seen[i].tensor_core)) {
+      hidden += seen[i].name.origin == KernelOrigin::triton || seen[i].name.work == KernelWork::attention
+                    ? 0
+                    : time;
+    }
+  }
+  return hidden > kNotableShare * in_fp32;
+}
+
 void note_sizes(Context& context, const Op& op) {
   const auto* gemm = std::get_if<GemmShape>(&op.shape);
   if (gemm != nullptr && gemm->batch == 1 && !is_backward(op))
@@ -104,7 +151,9 @@ bool is_backward(const Op& op) {
 
 bool is_convolution(const Op& op, const Observation& seen) {
   if (op.kind != OpKind::kernel) return op.kind == OpKind::conv || op.kind == OpKind::rnn;
-  return seen.name.work == KernelWork::conv || seen.name.origin == KernelOrigin::cudnn;
+  return seen.name.work == KernelWork::conv || seen.name.origin == KernelOrigin::cudnn ||
+         (!op.scopes.empty() && op.scopes.front().starts_with("aten::") &&
+          contains(op.scopes.front(), "cudnn"));
 }
 
 bool is_own_kernel(const Op& op, const Observation& seen) {
@@ -120,11 +169,15 @@ Context::Context(const Run& run, std::span<const Observation> seen) : attention(
   usual_type = static_cast<DataType>(std::ranges::max_element(work) - work.begin());
   for (std::size_t i = 0; i < run.devices.size(); ++i) hardware.push_back(hardware_of(run, i, seen));
   fp64_share = fp64_share_of(run, seen, hardware);
+  usual_slowness = usual_slowness_of(run, seen, hardware);
+  const bool is_table = std::ranges::count(run.sources, SourceKind::kernel_table, &Source::kind) > 0;
+  tf32_may_be_hidden = is_table && may_hide_tf32(run, seen);
   loose_transposes = share_of_loose_transposes(run, seen);
   for (const Source& source : run.sources) {
     emulates_fp32 |= value_of(source.environment, "CUBLAS_EMULATE_SINGLE_PRECISION") == "1";
     emulates_fp64 |= value_of(source.environment, "CUBLAS_EMULATE_DOUBLE_PRECISION") == "1";
     tf32_overridden |= value_of(source.environment, "NVIDIA_TF32_OVERRIDE") == "0";
+    tf32_forced |= value_of(source.environment, "NVIDIA_TF32_OVERRIDE") == "1";
     const auto major = parse_integer(split(value_of(source.libraries, "cublas"), '.').front());
     cublas_before_11 |= major && *major > 0 && *major < 11;
   }
@@ -132,6 +185,10 @@ Context::Context(const Run& run, std::span<const Observation> seen) : attention(
     const Op& op = run.ops[i];
     if (!op.counts()) continue;
     note_sizes(*this, op);
+    if (op.kind == OpKind::kernel && seen[i].name.work == KernelWork::conv)
+      loose_convolutions += op.launches();
+    sizes_may_explain |=
+        is_table && (seen[i].slow_alignment || seen[i].name.alignment_is_cut || is_convolution(op, seen[i]));
     names_layers |= !op.by_layer.empty();
     compiled |= op.by_inductor || seen[i].name.by_inductor;
     // Triton and fused attention choose TF32 by settings of their own.

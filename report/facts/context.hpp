@@ -16,8 +16,8 @@ struct Context {
   // `seen` has one entry for each of the run's operations.
   Context(const Run& run, std::span<const Observation> seen);
 
-  std::vector<Hardware> hardware;  // for each device
-  bool tf32_overridden = false;
+  std::vector<Hardware> hardware;                     // for each device
+  bool tf32_overridden = false, tf32_forced = false;  // by NVIDIA_TF32_OVERRIDE
   bool cublas_before_11 = false;  // when Tensor Cores were opt-in, and needed aligned sizes
   bool emulates_fp32 = false;     // by an environment variable
   bool emulates_fp64 = false;
@@ -25,11 +25,17 @@ struct Context {
   DataType usual_type = DataType::unknown;  // the one with most FLOPs, else with most calls
   double fp64_share = 0;                    // of matrix time, measured or predicted
   double loose_transposes = 0;              // their share of the time of convolutions outside any call
-  bool compiled = false;                    // torch.compile generated some of it
-  bool names_layers = false;                // some of it is known to run in a named module
+  // How many times longer than predicted its usual large call took, if longer: the job may have part of a
+  // GPU.
+  double usual_slowness = 1;
+  bool compiled = false;      // torch.compile generated some of it
+  bool names_layers = false;  // some of it is known to run in a named module
   // Where the mode was not recorded, one library kernel in TF32 shows that the setting was on.
   bool tf32_seen_in_gemm = false;
   bool tf32_seen_in_conv = false;
+  // In a table. A TF32 GEMM kernel may be cuDNN's, and one misaligned size hints at others.
+  bool tf32_may_be_hidden = false, sizes_may_explain = false;
+  std::uint64_t loose_convolutions = 0;  // launches outside any call
   AttentionProducts attention;
   std::set<std::int64_t> layer_widths;  // the inputs and outputs of linear layers
   // The head sizes of attention, each with a multiple of its number of heads.

@@ -13,6 +13,10 @@ Permission permission_of(const Op& op, DataType input, const Context& context) {
   if (op.tensor_op_algorithm && context.hardware.at(op.device).capability < 80) {
     permission = std::max(permission, Permission::down_conversion);
   }
+  if (context.tf32_forced && is_single_precision(input) && permission == Permission::same_precision &&
+      context.hardware.at(op.device).capability >= 80) {
+    return Permission::tf32;
+  }
   const bool by_variable = (context.emulates_fp32 && is_single_precision(input)) ||
                            (context.emulates_fp64 && is_double_precision(input));
   return by_variable && permission == Permission::same_precision ? Permission::emulation : permission;

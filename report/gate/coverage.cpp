@@ -38,21 +38,20 @@ void check_failures(const Report& report, Coverage& coverage) {
 
 // Dropped records are counted and have a budget. Any other incomplete recording lost an unknown amount.
 void check_endings(const Report& report, const Policy& policy, Coverage& coverage) {
-  const auto cut_short = [](const Source& source) { return !source.complete && source.dropped_records == 0; };
-  const auto failed =
-      std::ranges::find_if(report.sources, [](const Source& s) { return s.exit && s.exit->failed(); });
-  if (failed == report.sources.end() && std::ranges::none_of(report.sources, cut_short) &&
+  const auto is_partial = [](const Source& source) {
+    return !source.complete && source.dropped_records == 0;
+  };
+  const std::string why = report.why_cut_short();
+  if (why.empty() && std::ranges::none_of(report.sources, is_partial) &&
       report.worst_warning() == Warning::Effect::none) {
     return;
   }
-  const std::string text = failed == report.sources.end()
-                               ? "The recording is incomplete, so part of the job was not seen."
-                               : formatted("The job did not finish, so part of it was not seen: {} {}.",
-                                           describe(*failed), describe(*failed->exit));
+  const std::string text =
+      (why.empty() ? "The recording is incomplete" : why) + ", so part of the work was not seen.";
   if (policy.allow_incomplete) {
     coverage.gaps.push_back(text);
   } else {
-    coverage.blockers.push_back(text + " If the job was stopped on purpose, pass --allow-incomplete.");
+    coverage.blockers.push_back(text + " If that is on purpose, pass --allow-incomplete.");
   }
 }
 
@@ -124,7 +123,7 @@ Coverage coverage_of(const Workload& work, const Policy& policy) {
     (ran ? coverage.gaps : coverage.blockers).emplace_back("No matrix work was seen to run.");
   }
   if (report.summary.diagnosis == Diagnosis::inconclusive && coverage.blockers.empty() &&
-      !policy.max_unknown) {
+      !policy.max_unknown && report.why_cut_short().empty()) {
     coverage.blockers.push_back("The report's own diagnosis is inconclusive. " + report.summary.headline);
   }
   return coverage;

@@ -58,6 +58,9 @@ std::string text_of(const ConvShape& s, Framework /*any*/) {
 
 std::string text_of(const AttentionShape& s, Framework /*any*/) {
   if (s.head_dim == 0) return {};
+  if (s.seq_q == 0)
+    return with_pass(formatted("{} heads of {}, sequences of unrecorded lengths", s.heads, s.head_dim),
+                     s.pass);
   return with_pass(
       formatted("batch {}, {} heads of {}, sequence {}x{}", s.batch, s.heads, s.head_dim, s.seq_q, s.seq_kv),
       s.pass);

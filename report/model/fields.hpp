@@ -30,9 +30,11 @@ void fields(auto& v, Is<Source> auto& s) {
         return exit->signal != 0 ? Status{{"signal", exit->signal}} : Status{{"code", exit->code}};
       },
       [](Status status) { return std::optional(Exit{status["code"], status["signal"]}); });
+  v("state", s.state);
   v("path", s.path);
   v("run_id", s.run_id);
   v("start_time_ns", s.start_time_ns);
+  v("end_time_ns", s.end_time_ns);
   v("host", s.host);
   v("pid", s.pid);
   v("rank", s.rank);
@@ -40,6 +42,7 @@ void fields(auto& v, Is<Source> auto& s) {
   v("framework_version", s.framework_version);
   v("libraries", s.libraries);
   v("environment", s.environment);
+  v.known("unlisted_ns", s.unlisted_ns);
   v("dropped_records", s.dropped_records);
   v("untimed_in_windows", s.untimed_in_windows);
 }

@@ -41,10 +41,11 @@ Work count_work(const ConvShape& s) {
 // Two products forward, and five backward, where the scores are computed again. A causal mask hides a
 // triangle.
 Work count_work(const AttentionShape& s) {
-  const double queries = product(s.batch, s.heads, s.seq_q, s.head_dim);
+  const double rows = product(s.batch, s.heads, s.seq_q);
   const double keys = product(s.seq_kv) - (s.causal ? product(std::min(s.seq_q, s.seq_kv)) / 2 : 0);
-  return {product(queries, keys, s.pass == Pass::forward ? 2 : 5), queries,
-          product(2, s.batch, s.heads, s.seq_kv, s.head_dim), queries};
+  const double head = product(s.head_dim), values = s.value_dim > 0 ? product(s.value_dim) : head;
+  return {rows * keys * (s.pass == Pass::forward ? head + values : 3 * head + 2 * values), rows * head,
+          product(s.batch, s.heads, s.seq_kv, head + values), rows * values};
 }
 
 Work count_work(const RnnShape& s) {

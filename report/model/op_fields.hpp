@@ -65,6 +65,7 @@ void fields(auto& v, Is<AttentionShape> auto& s) {
   v.known("seq_q", s.seq_q);
   v.known("seq_kv", s.seq_kv);
   v.known("head_dim", s.head_dim);
+  v.known("value_dim", s.value_dim);
   v("causal", s.causal);
   v("pass", s.pass);
 }

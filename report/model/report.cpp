@@ -1,4 +1,6 @@
 #include "report/model/report.hpp"
+#include "base/format.hpp"
+#include "report/model/describe.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -8,7 +10,8 @@ namespace tcwatch {
 Warning::Effect Warning::effect() const {
   if (code == "internal_error" || code == "unreadable_input" || code == "unreadable_capture")
     return Effect::work_lost;
-  const bool unseen = code == "incomplete" || code == "stepped_aside" || code == "cupti_error";
+  const bool unseen =
+      code == "incomplete" || code == "stepped_aside" || code == "cupti_error" || code == "refused";
   return unseen ? Effect::work_unseen : Effect::none;
 }
 
@@ -22,6 +25,24 @@ bool Run::sampled() const {
 
 bool Run::misses_work() const {
   return !std::ranges::all_of(sources, &Source::complete) || worst_warning() != Warning::Effect::none;
+}
+
+std::string Run::why_cut_short() const {
+  if (std::ranges::count(warnings, "refused", &Warning::code) > 0)
+    return "The dry run had to refuse some of the job's calls";
+  for (const Source& source : sources) {
+    if (source.exit && source.exit->failed())
+      return formatted("The job did not finish ({} {})", describe(source), describe(*source.exit));
+    if (source.state == State::killed)
+      return formatted("The job did not finish ({} was killed)", describe(source));
+  }
+  const auto is_cut = [](const Source& source) {
+    return !source.complete && source.dropped_records == 0 &&
+           source.state.value_or(State::ended) == State::ended;
+  };
+  if (std::ranges::count(warnings, "names_truncated", &Warning::code) > 0)
+    return "The kernels' names are cut short";
+  return std::ranges::any_of(sources, is_cut) || lost_work() ? "The recording is incomplete" : "";
 }
 
 bool Report::predicted() const {

@@ -22,15 +22,20 @@ struct Exit {
   bool failed() const { return code != 0 || signal != 0; }
 };
 
+// `stopped` is on purpose, by its parent or a stop rule. A process that is `killed` never reached its exit.
+TCWATCH_ENUM(State, running, ended, stopped, killed)
+
 // One process, trace or log.
 struct Source {
   SourceKind kind = SourceKind::live;
   bool complete = true;        // false after a kill, a failure or dropped records
   std::optional<Trace> trace;  // empty for an import
   std::optional<Exit> exit;    // empty if not known, and for a process that was stopped on purpose
+  std::optional<State> state;  // when it was read. Empty for an import
   std::string path;
   std::string run_id;                        // shared by the processes of one run
   std::optional<Nanoseconds> start_time_ns;  // since the epoch
+  std::optional<Nanoseconds> end_time_ns;    // to within seconds after a kill; empty while it runs
   std::string host;
   std::optional<int> pid;
   std::optional<int> rank;
@@ -38,6 +43,7 @@ struct Source {
   std::string framework_version;
   std::map<std::string, std::string> libraries;    // "cublas", "cudnn", "cupti", "driver": "13.1.0"
   std::map<std::string, std::string> environment;  // only the named variables that bear on the result
+  double unlisted_ns = 0;                          // of the rows that a table leaves out
   std::uint64_t dropped_records = 0;
   std::uint64_t untimed_in_windows = 0;  // launches that a sampled run meant to time, and got no time for
 };
@@ -85,6 +91,8 @@ struct Run {
   bool sampled() const;
   // Part of the job was not seen.
   bool misses_work() const;
+  // Says what kept the job, or its recording, from reaching the end. Empty if nothing did.
+  std::string why_cut_short() const;
   Warning::Effect worst_warning() const;
   bool lost_work() const { return worst_warning() == Warning::Effect::work_lost; }
 };

@@ -109,12 +109,13 @@ constexpr Family kFamilies[] = {
     {"gemv_array ^apply_gemm_bias ^apply_batched_gemm_bias", Role::helper},
 
     // Attention. The memory-efficient kernels have no TF32 to use before Ampere.
-    {"fmha_cutlass", Role::matrix, Work::attention, cuda_cores, "sm50"},
-    {"fmha_cutlass_[fb]_f32", Role::matrix, Work::attention, cuda_cores, "sm70 sm75"},
+    {"fmha_cutlass", Role::matrix, Work::attention, cuda_cores, "sm50*"},
+    {"fmha_cutlass_[fb]_f32", Role::matrix, Work::attention, cuda_cores, "sm70* sm75*"},
     {"decode_with", Role::matrix, Work::attention, undecided, "mla"},
-    {"decode_with flash_attn_vec flash_attn_ext_vec flash_attn_tile paged_attention_v# "
-     "masked_multihead_attention",
-     Role::matrix, Work::attention, cuda_cores},
+    // With one query, as in decoding, its products are those of a matrix and a vector.
+    {"decode_with flash_attn_vec flash_attn_ext_vec paged_attention_v# masked_multihead_attention",
+     Role::matrix, Work::gemv, cuda_cores},
+    {"flash_attn_tile", Role::matrix, Work::attention, cuda_cores},
     {"flash_fwd flash_bwd flash_attn_fwd flash_attn_bwd flash_attn_ext_f16 fmha_cutlass fmha_fwd fmha_bwd "
      "fmha_fprop fmha_dgrad flash_fprop flash_bprop prefill_with mla_paged_attention ^kernel_mha ^matmul_dq "
      "attention_*ward_sm# ^flash_enable_sm# compute_attn_ws ^compute_dqkv ^sparse_attn_fwd sm#_fmha "
@@ -133,7 +134,8 @@ constexpr Family kFamilies[] = {
     {"^solve_tril ^merge_#x#_to_#x#_inverse", Role::matrix, Work::attention},
 
     // Convolutions.
-    {"depthwise* *#d_c1_k1 causal_conv1d ssm_conv conv#d_dw", Role::matrix, Work::depthwise, cuda_cores},
+    {"depthwise* conv_depthw* *#d_c1_k1 causal_conv1d ssm_conv conv#d_dw", Role::matrix, Work::depthwise,
+     cuda_cores},
     {"first_layer ^dgrad_#d ^dgrad_#x#_stride", Role::matrix, Work::conv, tensor_cores},
     {"convolve dgrad_engine [dw]grad_alg# [dw]grad#d grouped_direct convolution_sm5x kernel_dgrad_#d "
      "pointwise_mult_and_sum",
@@ -176,6 +178,8 @@ constexpr Family kFamilies[] = {
     // CuTe DSL names a kernel after its Python class, if it has one.
     {"^kernel_cutlass", Role::other, Work::unknown, undecided, "*norm quantize quant rope topk top_k"},
     {"^kernel_cutlass", Role::unknown},
+    // Known from their first word, where a table has cut off the rest.
+    {"^batchnorm* ^bn ^pooling* ^generic_transp* ^distribut* ^cub ^at_cuda_detail_cub", Role::other},
 };
 
 struct Library {
@@ -216,6 +220,12 @@ std::optional<bool> uses_tensor_cores(const NameWords& words, Units otherwise) {
   for (const Words* part : {&words.title, &words.arguments}) {
     if (part->has(kTensorCoreMarks)) return true;
     if (part->has(kCudaCoreMarks)) return false;
+  }
+  // These name their units last, but their types imply them, except for FP64.
+  if (words.title_is_truncated && words.title.has("^sm#_xmma") && !words.title.has("depthwise first_layer")) {
+    if (words.title.has("f32f32_f* cf32cf32_f* f16f16_f32*")) return false;
+    if (words.title.has("f16f16* bf16* *tf32* e#m#* i8i32*")) return true;
+    return std::nullopt;
   }
   if (otherwise == tensor_cores || otherwise == cuda_cores) return otherwise == tensor_cores;
   for (std::size_t index = 0; otherwise == by_first_flag && index < words.arguments.size(); ++index) {

@@ -44,6 +44,10 @@ names::NameWords words_of(const names::Symbol& symbol) {
   words.title_is_truncated = (wrapped != nullptr ? *wrapped : symbol.path).back().ends_with(names::kEllipsis);
   // `gemvx::kernel` is named by its namespace, which a mangled name does not repeat in the arguments.
   if (symbol.path.back() == "kernel") words.title.append(scope);
+  if (words.title_is_truncated && words.scope.has("gemvx cub")) {
+    words.title = {};
+    words.title.append(symbol.path);
+  }
   return words;
 }
 

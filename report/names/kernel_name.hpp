@@ -31,6 +31,7 @@ struct KernelName {
   bool causal = false;  // attention compiled for a causal mask; false also where the name does not say
   // In elements, where the name states the least alignment that the kernel accepts (`align1`), else 0.
   int alignment = 0;
+  bool alignment_is_cut = false;  // it would have stated one
   // The lengths of the rows that a softmax kernel serves. Both are 0 for a log-softmax, which no attention
   // uses.
   int shortest_row = 0, longest_row = 0;

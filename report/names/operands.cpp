@@ -132,6 +132,10 @@ bool read_blas_types(const NameWords& words, KernelName& name) {
   // `magma_sgemmEx<float, __half, __half>` has the accumulator first.
   if (after == unknown) after = first_type(words.arguments, words.title[0] == "magma" ? 1 : 0);
   name.input = after != unknown ? after : letter;
+  // The input's type may have been next. Only TF32 has this tile on Ampere.
+  const bool type_is_cut = words.title_is_truncated && after == unknown && *index + 2 >= words.title.size();
+  if (type_is_cut && words.title.matches_at(*index, "s#*") && !words.title.has("80_tensorop_s1688*"))
+    name.input = unknown;
   if (words.title[0] == "cutlass3x") {
     // A, B, the accumulator, C and D stand before the tile.
     name.output = type_at(words.title, words.title.find("#x#x#").value_or(1) - 1);
@@ -184,6 +188,8 @@ void read_operands(const NameWords& words, KernelName& name) {
   name.tf32 = name.input == fp32 && name.tensor_core == true && !rounds_to_half;
   name.causal = name.work == KernelWork::attention && is_causal(words);
   if (const auto index = title.find("align#")) name.alignment = number_in(title[*index]);
+  name.alignment_is_cut = words.title_is_truncated && name.alignment == 0 && name.tensor_core != false &&
+                          title.has("cutlass_7# cutlass_8# ^cutlass_tensorop*");
 }
 
 }  // namespace tcwatch::names

@@ -77,7 +77,7 @@ TEST_CASE("a name gives the role, the work and the units") {
     {"fmha_cutlassF_f32_aligned_64x128_rf_sm80(PyTorchMemEffAttention::AttentionKernel<float>::Params)", "matrix attention yes"},
     {"fmha_cutlassF_f32_aligned_64x64_rf_sm75(PyTorchMemEffAttention::AttentionKernel<float>::Params)", "matrix attention no"},
     {"void flashinfer::BatchPrefillWithPagedKVCacheKernel<T, P>(P)", "matrix attention yes"},
-    {"void flashinfer::BatchDecodeWithPagedKVCacheKernel<T, P>(P)", "matrix attention no"},
+    {"void flashinfer::BatchDecodeWithPagedKVCacheKernel<T, P>(P)", "matrix gemv no"},
     {"void flashinfer::PersistentVariableLengthMergeStatesKernel<8, 16>(P)", "helper attention no"},
     {"void vllm::reshape_and_cache_flash_kernel<__nv_bfloat16>(P)", "other no"},
     // Triton
@@ -93,7 +93,7 @@ TEST_CASE("a name gives the role, the work and the units") {
     {"void mul_mat_q<(ggml_type)12, 128, false>(char const*)", "matrix gemm ?"},
     {"void mul_mat_q_stream_k_fixup<(ggml_type)12, 128, false>(int const*)", "helper no"},
     {"void flash_attn_ext_f16<128, 128, 8, 8, false>(char const*)", "matrix attention yes"},
-    {"void flash_attn_vec_ext_f16<128, 1>(char const*)", "matrix attention no"},
+    {"void flash_attn_vec_ext_f16<128, 1>(char const*)", "matrix gemv no"},
     {"void marlin::Marlin<__half, 256, 1, 8, 8>(int4 const*)", "matrix gemm yes"},
     {"void marlin::gptq_marlin_repack_kernel<256, 4>(unsigned const*)", "helper no"},
     // DeepSeek: DeepGEMM, FlashMLA and DeepEP, as released and as its own traces name them

@@ -109,6 +109,60 @@ def test_a_marked_test_fails_as_check_would(tmp_path):
     tcwatch("check", tmp_path / "tcwatch-out", "--region", "test_suite.py::test_unmarked", expect=1)
 
 
+ELSEWHERE = """
+    import multiprocessing, subprocess, pytest, tcwatch
+    from concurrent.futures import ThreadPoolExecutor
+    from unittest import mock
+
+    pytestmark = pytest.mark.tensor_cores
+
+    @pytest.fixture(scope="module")
+    def pool():
+        with multiprocessing.get_context("spawn").Pool(1) as workers:
+            workers.apply(multiply, (False,))
+            yield workers
+
+    @pytest.fixture
+    def disturbed(monkeypatch):
+        monkeypatch.chdir("/")
+        monkeypatch.setenv("PATH", "")
+        for name in "run", "Popen":
+            monkeypatch.setattr(subprocess, name, mock.Mock())
+
+    @pytest.mark.parametrize("tf32", [True, False])
+    def test_child(tf32):
+        child = multiprocessing.get_context("spawn").Process(target=multiply, args=(tf32,))
+        child.start(); child.join()
+
+    @pytest.mark.parametrize("tf32", [True, False])
+    def test_old_worker(pool, tf32):
+        multiply(True)
+        pool.apply(multiply, (tf32,))
+
+    @pytest.mark.parametrize("tf32", [False, True])
+    def test_thread(tf32):
+        multiply(True)
+        with ThreadPoolExecutor(1) as threads:
+            threads.submit(tcwatch.region("own")(multiply), tf32).result()
+
+    @pytest.mark.tensor_cores(config="tcwatch.toml")
+    @pytest.mark.parametrize("tf32", [True, False])
+    def test_fixtures(disturbed, tf32):
+        multiply(tf32)
+    """
+
+
+def test_a_marked_test_is_judged_by_all_of_its_work_and_no_other(tmp_path):
+    (tmp_path / "tcwatch.toml").write_text("version = 1")
+    output = dry_run(tmp_path, *PYTEST, write(tmp_path / "test_suite.py", ELSEWHERE).name, expect=1).stdout
+    assert outcomes(output) == {
+        f"{name}[{tf32}]": "PASSED" if tf32 else "FAILED"
+        for name in ("child", "old_worker", "thread", "fixtures")
+        for tf32 in (True, False)
+    }
+    assert output.count("Check failed: 1 finding") >= 4
+
+
 def test_without_the_shim_a_marked_test_is_skipped(tmp_path):
     write(tmp_path / "test_suite.py", SUITE)
     output = run(

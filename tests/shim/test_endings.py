@@ -121,7 +121,8 @@ sys.exit(int(sys.argv[1]))
 @pytest.mark.parametrize(
     ("status", "workers", "verdict"),
     [
-        (0, ["waits", "handles", "returns", "SIGKILL", "SIGINT"], 0),
+        (0, ["waits", "handles", "returns", "SIGINT"], 0),
+        (0, ["waits", "SIGKILL"], 3),
         (0, ["waits", "crashes"], 3),
         (1, ["waits"], 3),
     ],

@@ -48,10 +48,7 @@ def test_the_cause_is_found_and_the_old_baseline_passes(dry_run, name, tmp_path)
     tcwatch("check", now, expect=1)
 
     baseline = BASELINES / f"{name}.json"
-    old = json.loads(baseline.read_text())
-    was_found = cause in [finding["cause"] for finding in old["findings"]]
-    said = " ".join(tcwatch("check", now, "--baseline", baseline).stdout.split())
-    assert ("could not find" in said) != was_found
+    assert "in the baseline" in " ".join(tcwatch("check", now, "--baseline", baseline).stdout.split())
 
     # The same operations, three times as often beside the rest, are a regression.
     grown = json.loads(now.read_text())
@@ -99,3 +96,17 @@ def test_kernels_that_have_gained_a_shape_match_the_old_baseline(dry_run):
     old_ids = {op["id"] for op in report_of(baseline)["ops"] if op["verdict"] == "tensor_core"}
     assert old_ids <= {one for op in report_of(now)["ops"] for one in [op["id"], *op["former_ids"]]}
     tcwatch("check", now, "--baseline", baseline)
+
+
+def test_lost_autocast_fails_against_its_baseline(dry_run):
+    slow, fast = dry_run("lost_autocast", "h100"), dry_run("lost_autocast", "h100", "fixed")
+    said = " ".join(tcwatch("check", slow, "--baseline", fast, expect=1).stdout.split())
+    assert "bf16 -> tf32 in layers." in said
+    tcwatch("check", slow, "--baseline", fast, "--max-slowdown", "1000")
+    tcwatch("check", fast, "--baseline", slow)
+    assert json.loads(tcwatch("diff", fast, slow, "--format", "json", expect=None).stdout)["regressions"]
+
+
+@pytest.mark.parametrize("arguments", [(), pytest.param(("flash",), marks=pytest.mark.full)])
+def test_packed_attention_dilutes_no_miss(dry_run, arguments):
+    tcwatch("check", dry_run("packed_attention", "h100", *arguments), "--max-missed", "15", expect=1)

@@ -19,9 +19,10 @@ cudnnBackendDescriptor_t describe_device() {
   const std::size_t version = REAL_CUDNN(cudnnGetVersion)();
   const auto name = formatted("cuDNN {}.{}.{}", version / 10000, version / 100 % 100, version % 100);
   if (version < kOldestWithDescriptions) {
-    warn_once(name +
-              " is too old to plan for a GPU that is only described, so its convolutions and attention fail. "
-              "Install 9.8 or later (pip install --upgrade nvidia-cudnn-cu12)");
+    refuse_once(
+        name +
+        " is too old to plan for a GPU that is only described, so its convolutions and attention fail. "
+        "Install 9.8 or later (pip install --upgrade nvidia-cudnn-cu12)");
     return nullptr;
   }
   const std::string json = cudnn_description();
@@ -32,8 +33,8 @@ cudnnBackendDescriptor_t describe_device() {
       REAL_CUDNN(cudnnBackendFinalize)(device) == 0) {
     return device;
   }
-  warn_once(formatted("{} does not support the {}, so its convolutions and attention fail", name,
-                      machine().gpu->name));
+  refuse_once(formatted("{} does not support the {}, so its convolutions and attention fail", name,
+                        machine().gpu->name));
   return nullptr;
 }
 
@@ -54,7 +55,7 @@ int skip_cudnn(const void* handle) {
 TCWATCH_EXPORT cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   if (handle == nullptr || start_device() != cudaSuccess) return CUDNN_STATUS_NOT_INITIALIZED;
   if (REAL_CUDNN(cudnnGetVersion) == nullptr) {
-    warn_once("the program's cuDNN is not libcudnn.so.9, the only one that a dry run can use");
+    refuse_once("the program's cuDNN is not libcudnn.so.9, the only one that a dry run can use");
     return CUDNN_STATUS_NOT_INITIALIZED;
   }
   *handle = new cudnnContext;

@@ -54,7 +54,7 @@ const char* ask_runtime(const char* function, cudaError_t code) {
 }
 
 int refuse(const char* call, int status) {
-  warn_once(formatted("{} is not supported by the null device, and fails", call));
+  refuse_once(formatted("{} is not supported by the null device, and fails", call));
   return status;
 }
 
@@ -127,12 +127,12 @@ TCWATCH_EXPORT CUresult cuGetExportTable(const void** table, const CUuuid* /*id*
   const std::string_view path = caller.dli_fname != nullptr ? caller.dli_fname : "the program";
   const std::string_view file = base_name(path);
   if (file.starts_with("libcudart")) {
-    warn_once(
+    refuse_once(
         formatted("{} was called through a handle or for a function that the null device does not know; such "
                   "calls fail",
                   printable(file)));
   } else if (std::ranges::none_of(kSelfSufficient, [&](auto name) { return file.starts_with(name); })) {
-    warn_once(
+    refuse_once(
         formatted("{} has a statically linked CUDA runtime, which cannot be dry-run, so its CUDA calls fail. "
                   "If you build it, link it with `nvcc -cudart shared`",
                   printable(path)));

@@ -36,7 +36,7 @@ cudaError_t Module::load() {
     try {
       status_ = read_image();
     } catch (const Error& error) {
-      warn_once(formatted("a CUDA module cannot be read: {}", error.what()));
+      refuse_once(formatted("a CUDA module cannot be read: {}", error.what()));
       status_ = cudaErrorInvalidKernelImage;
     }
   });

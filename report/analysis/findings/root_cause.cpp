@@ -12,7 +12,7 @@ constexpr std::size_t kMostSeparateSizes = 3;
 using Groups = std::map<std::pair<Cause, std::string>, std::vector<Symptom>>;
 
 void add_symptoms(Groups& groups, const Facts& f) {
-  if (!f.op.judgement) return;
+  if (!f.op.judgement || !f.op.counts()) return;
   std::vector<const Rule*> earlier;
   for (const Cause cause : f.op.judgement->causes) {
     const Rule& rule = rule_of(cause);

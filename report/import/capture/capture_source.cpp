@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "base/format.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/model/describe.hpp"
@@ -44,6 +45,16 @@ std::optional<Exit> exit_of(const Header& header) {
   return header.ending == Ending::killed ? std::optional(Exit{.signal = header.status}) : std::nullopt;
 }
 
+// A capture's age alone would take a quick death for life, and its pid alone another process for this one.
+State state_of(const Source& source, const Header& header) {
+  constexpr std::chrono::nanoseconds kLongestSilence = 12 * kCopyEvery;
+  if (header.stopped != 0) return State::stopped;
+  if (header.ending == Ending::killed) return State::killed;
+  if (header.ending == Ending::exited || (header.flags & kFinished) != 0) return State::ended;
+  const bool gone = source.host == host_name() && !process_exists(source.pid.value_or(0));
+  return gone || header.alive_time_ns < now_ns() - kLongestSilence.count() ? State::killed : State::running;
+}
+
 // Empty if it ran to its end, and all of it was recorded.
 std::string why_incomplete(const Source& source, const Header& header, const CaptureState& state) {
   if (!state.whole) {
@@ -58,8 +69,9 @@ std::string why_incomplete(const Source& source, const Header& header, const Cap
   if (finished && !failed) return "";
   std::string what =
       failed ? formatted("{} {}, so the job did not finish.", process_name(source), describe(*source.exit))
-             : formatted("{} is still running, or ended without exit() (a signal or exec).",
-                         process_name(source));
+             : formatted("{} {}.", process_name(source),
+                         source.state == State::running ? "is still running"
+                                                        : "ended without exit() (a signal or exec)");
   if (finished) return what;
   if (!up_to_date) {
     return formatted("{} This is a periodic copy; the latest state is in {} on {}.", what, state.live_path,
@@ -157,6 +169,8 @@ void finish_source(Run& run, const Header& header, const CaptureState& state) {
   if (lost_work && !says_why)
     run.warnings.push_back({"internal_error", "Some GPU work was not recorded, for lack of memory."});
   source.exit = exit_of(header);
+  source.state = state_of(source, header);
+  if (source.state != State::running && header.alive_time_ns > 0) source.end_time_ns = header.alive_time_ns;
   const std::string incomplete = why_incomplete(source, header, state);
   source.complete = incomplete.empty() && source.dropped_records == 0 && !lost_work;
   if (!incomplete.empty()) run.warnings.push_back({"incomplete", incomplete});

@@ -331,7 +331,10 @@ bool is_capture(std::string_view head) {
 }
 
 Run read_capture(std::string_view bytes, const std::string& path) {
-  const Reader reader(bytes, path);
+  return read_capture(Reader(bytes, path), path);
+}
+
+Run read_capture(const Reader& reader, const std::string& path) {
   return RunBuilder(reader, path).build();
 }
 

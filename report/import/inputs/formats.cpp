@@ -18,7 +18,6 @@ namespace {
 
 // For the formats that are read whole.
 constexpr std::size_t kMaxWholeBytes = std::size_t{1} << 30;
-constexpr std::size_t kMaxSearchedBytes = std::size_t{256} << 20;
 
 struct Format {
   bool (*recognise)(std::string_view head, const InputOptions&);
@@ -104,10 +103,16 @@ std::string plain_text(std::string text) {
   return text;
 }
 
-// A table or a scrape can stand anywhere in a log. Only the start of a huge one is searched.
+// A table or a scrape can stand anywhere in a log.
 std::optional<Run> find_in_text(InputStream& input) {
-  if (!is_text(input.head())) return std::nullopt;
-  const std::string text = plain_text(input.read_up_to(kMaxSearchedBytes));
+  if (!is_text(input.head()) || contains(input.head(), "\"cell_type\"")) return std::nullopt;
+  std::string text = input.read_up_to(kMaxWholeBytes + 1);
+  // In a folder it is most likely the job's own log, which is then named as skipped.
+  if (text.size() > kMaxWholeBytes)
+    throw NotAnInput(
+        "{} is a text of more than {} MiB, the limit for finding a table or counters. Cut it down",
+        input.path(), kMaxWholeBytes >> 20);
+  text = plain_text(std::move(text));
   if (has_kernel_table(text)) return read_kernel_table(text, input.path());
   if (has_dcgm_metrics(text)) return read_dcgm_metrics(text, input.path());
   return std::nullopt;

@@ -39,6 +39,10 @@ constexpr Unsupported kUnsupported[] = {
   {"a log of cuBLAS's calls",      "! cuBLAS (v", "", "", kRecord},
   {"a log of cuBLASLt's calls",    "][cublasLt][", "", "", kRecord},
   {"a log of cuDNN's calls",       "! CuDNN (v", "", "", kRecord},
+  {"a dump of XLA's HLO",          "HloModule ", "", "", kRecord},
+  {"a notebook",                   "\"cells\"", "\"cell_type\"", ".ipynb", "jupyter nbconvert --to markdown {}"},
+  {"a log of nvidia-smi dmon",     "# gpu ", "# Idx", "", "tcwatch monitor"},
+  {"a list of launches from nsys stats", "Duration (", "CorrId", "", "nsys stats --report cuda_gpu_kern_sum REPORT.nsys-rep"},
   {"the output of nsys stats, without a kernel summary", "Total Time (", "Num Calls", "", "nsys stats --report cuda_gpu_kern_sum REPORT.nsys-rep"},
 };
 // clang-format on

@@ -34,6 +34,7 @@ struct AttentionSignature {
   int query = kAbsent;  // the key and the value follow it
   int causal = kAbsent;
   bool heads_before_sequence = true;
+  int offsets = kAbsent;  // where each packed sequence starts
 };
 
 struct RnnSignature {

@@ -89,17 +89,36 @@ std::size_t words_of_value(std::string_view heading, Words words) {
   return words.size() > 1 && is_unit(words[1]) ? 2 : 1;
 }
 
+// Some locales put a space between thousands, which is narrower than any gap between columns.
+std::size_t words_of_number(Words words) {
+  const auto is_group = [](std::string_view word) {
+    return is_value(word) && word.substr(0, word.find_first_of(".,")).size() == 3;
+  };
+  std::size_t count = 1;
+  while (count < words.size() && is_value(words[0]) && words[count - 1].size() <= 3 &&
+         is_group(words[count]) && words[count - 1].end() + 1 == words[count].begin()) {
+    ++count;
+  }
+  return count;
+}
+
 // Names hold spaces. PyTorch's comes first, and ends before a percentage; Nsight Systems' comes last.
 Row aligned_row(const Columns& columns, std::string_view line) {
   const auto all = words_in(line);
   Words words = Words(all).subspan(std::min(columns.prefix_words, all.size()));
+  const bool keeps_gaps = contains(text_of(words), "  ");
   Row row;
   for (const std::string& heading : columns.headings) {
     if (words.empty()) break;
     std::size_t count = heading == "overload name" ? 0 : words_of_value(heading, words);
     if (row.cells.size() == columns.name) {
-      count = columns.profiler == Profiler::nsys ? words.size()
-                                                 : std::ranges::find_if(words, is_percentage) - words.begin();
+      count = columns.profiler == Profiler::pytorch
+                  ? std::ranges::find_if(words, is_percentage) - words.begin()
+                  : words.size();
+    } else if (heading == "type") {
+      count = std::ranges::find_if(words, is_value) - words.begin();
+    } else if (keeps_gaps && count == 1) {
+      count = words_of_number(words);
     }
     row.cells.push_back(rows::plain_spaces(text_of(words.first(count))));
     words = words.subspan(count);
@@ -120,6 +139,16 @@ bool locate(Columns& columns) {
     columns.shapes = table.column("input shapes");
     return columns.name && columns.cpu_time;
   }
+  columns.average = table.column("avg|average");
+  if (table.column("type") && table.column("time(%)")) {
+    columns.profiler = Profiler::nvprof;
+    columns.category = table.column("type");
+    columns.share = table.column("time(%)");
+    columns.gpu_time = table.column("time");
+    columns.calls = table.column("calls");
+    columns.time_unit = "ns";
+    return columns.name && columns.calls && columns.gpu_time && columns.separator == ' ';
+  }
   // The sections on API calls, ranges and copies have other columns. MPI's differs only by its `source`.
   columns.category = table.column("category");
   if (columns.category) columns.name = table.column("operation");
@@ -131,6 +160,7 @@ bool locate(Columns& columns) {
     if (const auto index = table.column(formatted("total time ({0})|time ({0})", unit.name))) {
       columns.gpu_time = index;
       columns.time_unit = unit.name;
+      if (!columns.average) columns.average = table.column(formatted("avg ({0})|average ({0})", unit.name));
     }
   }
   return columns.name && columns.calls && columns.gpu_time && !table.column("source");
@@ -149,8 +179,8 @@ std::optional<Columns> aligned_columns(std::string_view line) {
   const auto words = words_in(line);
   for (std::size_t first = 0; first + 1 < words.size(); ++first) {
     const std::string pair = rows::heading_of(text_of(Words(words).subspan(first, 2)));
-    constexpr std::string_view kOpenings[] = {"name self", "name overload", "time (%)", "time(%) ",
-                                              "time total"};
+    constexpr std::string_view kOpenings[] = {"name self", "name overload", "time (%)",
+                                              "time(%) ",  "time total",    "type time(%)"};
     if (std::ranges::none_of(kOpenings, [&](auto opening) { return pair.starts_with(opening); })) continue;
     Columns columns{.headings = aligned_headings(Words(words).subspan(first)), .prefix_words = first};
     return locate(columns) ? std::optional(columns) : std::nullopt;
@@ -167,7 +197,8 @@ Row Columns::row_of(std::string_view line) const {
 std::optional<Columns> columns_of(std::string_view line) {
   if (line.size() > kLongestHeader) return std::nullopt;
   const std::string lower = to_lower(line);
-  if (!contains(lower, "instances") && !contains(lower, "self")) return std::nullopt;
+  if (!contains(lower, "instances") && !contains(lower, "self") && !contains(lower, "time(%)"))
+    return std::nullopt;
   for (const char separator : {',', ';', '\t', '|'}) {
     if (auto columns = delimited_columns(lower, separator)) return columns;
   }

@@ -45,13 +45,17 @@ class TableReader {
   bool take(std::string_view line, std::size_t number) {
     Row row = columns_.row_of(line);
     row.line = number;
+    // nvprof's later sections have the same columns.
+    if (columns_.profiler == Profiler::nvprof && !row[columns_.category].empty() &&
+        row[columns_.category] != "GPU activities:" && looks_like_row(row))
+      return false;
     if (looks_like_row(row)) {
       for (const auto column : {columns_.share, columns_.gpu_time})
         numbers_.observe(measure_of(row[column]).digits);
       rows_.push_back(std::move(row));
       return true;
     }
-    if (columns_.profiler == Profiler::nsys) return !has_any(line, kSectionMarks);
+    if (columns_.profiler != Profiler::pytorch) return !has_any(line, kSectionMarks);
     const std::string lower = to_lower(line);
     const std::size_t label = lower.find(kFooterLabel);
     if (label == std::string::npos) return true;
@@ -106,6 +110,18 @@ class TableReader {
     return memory ? RowKind::memory_operation : RowKind::kernel;
   }
 
+  // They end up before the name.
+  static bool has_spare_figures(std::string_view name) {
+    return name.find_first_not_of("0123456789.,") == name.find(' ') && contains(name, " ");
+  }
+
+  bool agrees_with_average(const Row& row, const Figure& time, double calls) const {
+    constexpr double kTolerance = 0.02;
+    const auto average = columns_.average ? time_in(row[columns_.average]) : std::nullopt;
+    return !average ||
+           time.matches({average->value * calls, (average->value * kTolerance + 2 * average->error) * calls});
+  }
+
   std::optional<Entry> entry_of(const Row& row) {
     const auto time = time_in(row[columns_.gpu_time]);
     const auto calls = figure_of(row[columns_.calls], 1);
@@ -114,6 +130,10 @@ class TableReader {
       tally_.reject(row, formatted("its time is {}", quoted_cell(row[columns_.gpu_time])));
     } else if (!calls || calls->value < 1 || calls->value != std::floor(calls->value)) {
       tally_.reject(row, formatted("its number of calls is {}", quoted_cell(row[columns_.calls])));
+    } else if (has_spare_figures(name) && !agrees_with_average(row, *time, calls->value)) {
+      tally_.reject(row,
+                    "its time is not its calls times its average. If its numbers hold spaces, keep the gaps "
+                    "between its columns");
     } else if (name.empty()) {
       tally_.reject(row, "it has no name");
     } else {

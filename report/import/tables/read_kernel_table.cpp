@@ -14,8 +14,8 @@ namespace {
 using namespace tables;
 
 // Shares of GPU time.
-constexpr double kMostLeftOut = 0.05;  // past this the source is incomplete, as with lost records
-constexpr double kNotablyTruncated = 0.1;
+constexpr double kMostLeftOut = 0.05;       // past this the source is incomplete, as with lost records
+constexpr double kNotablyTruncated = 0.02;  // likewise: a fault in so much may be worth acting on
 
 constexpr std::size_t kPyTorchRowLimit = 100;  // by default
 constexpr std::size_t kMostTables = 4096;
@@ -99,6 +99,7 @@ void compare_with_total(const Profile& profile, Run& run) {
          formatted("The rows of {} add up to {}, and its total is {}. Some may be counted twice.",
                    source.path, duration_text(listed.value), duration_text(total.value))});
   } else if (total.exceeds(listed) && !counts_annotations) {
+    source.unlisted_ns += missing;
     if (missing > kMostLeftOut * total.value) source.complete = false;
     run.warnings.push_back(
         {"rows_left_out",
@@ -117,9 +118,9 @@ void compare_with_total(const Profile& profile, Run& run) {
 void tell_of_truncated_names(const Profile& profile, Run& run) {
   double undecided = 0;
   for (const Entry& entry : profile.table.entries) {
-    if (entry.kind == RowKind::kernel && entry.name.ends_with("...") &&
-        !parse_kernel_name(entry.name).tensor_core)
-      undecided += entry.time.value;
+    if (entry.kind != RowKind::kernel || !entry.name.ends_with("...")) continue;
+    const KernelName name = parse_kernel_name(entry.name);
+    if (!name.tensor_core || name.alignment_is_cut) undecided += entry.time.value;
   }
   if (undecided <= kNotablyTruncated * profile.kernel_time) return;
   run.warnings.push_back(
@@ -149,8 +150,11 @@ Run read_kernel_table(std::string_view text, const std::string& path) {
   rows::RowTally tally;
   std::vector<PrintedTable> tables = printed_tables(text, tally);
   if (tables.empty()) {
-    throw NothingRecorded("the table in {} has no `Self CUDA` column. Profile with ProfilerActivity.CUDA",
-                          path);
+    throw NothingRecorded(
+        "the table in {} lists operators and no kernel, which does not show the cores that they used. "
+        "Profile with torch.profiler and ProfilerActivity.CUDA, "
+        "or record the job with `tcwatch run -- COMMAND`",
+        path);
   }
   if (tables.size() > kMostTables) throw Error("{} holds more than {} tables", path, kMostTables);
   tally.settle(run);

@@ -26,13 +26,16 @@ Kernel kernel_of(const std::string& name, const Entry& figures) {
           name};
 }
 
+// Null unless it is a matrix operator that launched kernels itself. An overload's name may follow its own.
+const MatrixOperator* operator_of(const Entry& entry) {
+  if (entry.kind != RowKind::cpu_operator || entry.time.value == 0) return nullptr;
+  return find_matrix_operator(std::string_view(entry.name).substr(0, entry.name.find(' ')));
+}
+
 std::list<Call> calls_in(const PrintedTable& table) {
   std::list<Call> calls;
   for (const Entry& entry : table.entries) {
-    if (entry.kind != RowKind::cpu_operator || entry.time.value == 0) continue;
-    // An overload's name may follow.
-    const MatrixOperator* called =
-        find_matrix_operator(std::string_view(entry.name).substr(0, entry.name.find(' ')));
+    const MatrixOperator* called = operator_of(entry);
     if (called == nullptr) continue;
     Op op{{.api = std::string(called->name)}};
     op.calls = entry.calls;
@@ -87,6 +90,30 @@ void match_the_rest(std::list<Call>& calls, std::list<const Entry*>& kernels, st
   kernels.erase(kernel);
 }
 
+// cuDNN launches GEMM kernels too. Where those on CUDA cores take all the time of the products' operators,
+// the others are its own.
+void give_gemms_to_cudnn(const PrintedTable& table, std::vector<Op>& ops) {
+  Figure of_products, on_cuda_cores;
+  std::string_view other_operator;
+  for (const Entry& entry : table.entries) {
+    const MatrixOperator* called = operator_of(entry);
+    if (called != nullptr && std::holds_alternative<GemmSignature>(called->signature)) {
+      of_products = of_products + entry.time;
+    } else if (called != nullptr && !std::holds_alternative<AttentionSignature>(called->signature)) {
+      other_operator = called->name;
+    }
+    const KernelName name = entry.kind == RowKind::kernel ? parse_kernel_name(entry.name) : KernelName{};
+    if (name.work == KernelWork::gemm && name.tensor_core == false)
+      on_cuda_cores = on_cuda_cores + entry.time;
+  }
+  if (other_operator.empty() || of_products.value == 0 || !of_products.matches(on_cuda_cores)) return;
+  for (Op& op : ops) {
+    const KernelName name = parse_kernel_name(op.kernels.front().name);
+    if (op.scopes.empty() && name.work == KernelWork::gemm && name.tensor_core == true)
+      op.scopes = {std::string(other_operator)};
+  }
+}
+
 }  // namespace
 
 std::vector<Op> ops_of(const PrintedTable& table) {
@@ -107,6 +134,7 @@ std::vector<Op> ops_of(const PrintedTable& table) {
   match_one_to_one(calls, products, ops);
   match_the_rest(calls, products, ops);
   for (const Entry* entry : products) add_kernel(*entry);
+  give_gemms_to_cudnn(table, ops);
   return ops;
 }
 

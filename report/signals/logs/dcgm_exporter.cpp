@@ -24,6 +24,14 @@ constexpr Field kMetrics[] = {
     {"DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", Quantity::tensor_activity, Unit::fraction, "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE"},
     {"DCGM_FI_PROF_DRAM_ACTIVE", Quantity::dram_activity, Unit::fraction, "DCGM_FI_PROF_DRAM_ACTIVE"},
     {"DCGM_FI_DEV_POWER_USAGE", Quantity::power, Unit::watts, "DCGM_FI_DEV_POWER_USAGE"},
+    // From 4.9.
+    {"DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO", Quantity::gpu_activity, Unit::fraction, "DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO"},
+    {"DCGM_FI_DEV_GPU_UTIL_RATIO", Quantity::gpu_activity, Unit::fraction, "DCGM_FI_DEV_GPU_UTIL_RATIO"},
+    {"DCGM_FI_PROF_SM_UTIL_RATIO", Quantity::sm_activity, Unit::fraction, "DCGM_FI_PROF_SM_UTIL_RATIO"},
+    {"DCGM_FI_PROF_SM_OCCUPANCY_RATIO", Quantity::achieved_occupancy, Unit::fraction, "DCGM_FI_PROF_SM_OCCUPANCY_RATIO"},
+    {"DCGM_FI_PROF_TENSOR_UTIL_RATIO", Quantity::tensor_activity, Unit::fraction, "DCGM_FI_PROF_TENSOR_UTIL_RATIO"},
+    {"DCGM_FI_PROF_DRAM_UTIL_RATIO", Quantity::dram_activity, Unit::fraction, "DCGM_FI_PROF_DRAM_UTIL_RATIO"},
+    {"DCGM_FI_DEV_BOARD_POWER_WATTS", Quantity::power, Unit::watts, "DCGM_FI_DEV_BOARD_POWER_WATTS"},
 };
 // clang-format on
 
@@ -95,7 +103,8 @@ struct Entity {
   std::set<std::string> pods;
   std::set<std::string> in_last_scrape;
 
-  // A shared GPU's reading is listed once for each pod, so only a repeated series begins another scrape.
+  // A shared GPU's reading is listed once for each pod, so another scrape begins with a repeated series or
+  // another value.
   void add(const Sample& sample, std::size_t column, std::size_t line) {
     const std::string pod = sample.label("exported_pod|pod|pod_name");
     const std::string space = sample.label("exported_namespace|namespace|pod_namespace");
@@ -103,7 +112,8 @@ struct Entity {
     if (!owner.empty()) pods.insert(owner);
     const std::string series =
         formatted("{} {} {}", column, owner, sample.label("exported_container|container|container_name"));
-    if (scrapes.empty() || in_last_scrape.contains(series)) {
+    const auto differs = [&](const std::string& known) { return !known.empty() && known != sample.value; };
+    if (scrapes.empty() || in_last_scrape.contains(series) || differs(scrapes.back().cells[column])) {
       scrapes.push_back({line, std::vector<std::string>(std::size(kMetrics))});
       in_last_scrape.clear();
     }

@@ -1,0 +1,18 @@
+// What the null device (dryrun/device/process.cpp) tells the shim.
+
+#include "base/format.hpp"
+#include "capture/live/session.hpp"
+#include "interpose/lifecycle.hpp"
+
+namespace tcwatch::interpose {
+
+extern "C" [[gnu::visibility("default")]] void tcwatch_note_refusal(const char* message) {
+  live::guarded([&] {
+    if (!live::Session::get().enabled()) return;
+    start_watching(cupti::Caller::library);
+    live::Session::get().recorder().writer().property(capture::Topic::warning, "refused",
+                                                      formatted("{}.", message));
+  });
+}
+
+}  // namespace tcwatch::interpose
