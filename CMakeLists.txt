@@ -19,6 +19,7 @@ tcwatch_library(host capture/host tcwatch_base Threads::Threads ${CMAKE_DL_LIBS}
 # The shim is loaded at start-up, so a thread-local variable can be one instruction away.
 target_compile_options(tcwatch_host PUBLIC -ftls-model=initial-exec)
 tcwatch_library(stack stack/** tcwatch_base tcwatch_sass dep::backtrace)
+target_link_options(tcwatch_stack INTERFACE -Wl,--wrap=dl_iterate_phdr,--undefined=__wrap_dl_iterate_phdr)  # source_lines.cpp
 tcwatch_library(live capture/live tcwatch_capture tcwatch_host tcwatch_stack)
 tcwatch_library(cupti cupti tcwatch_live tcwatch_sass dep::cuda_headers)
 

@@ -65,7 +65,7 @@ std::optional<Site> NativeFrames::locate(Module& module, std::uintptr_t address)
   if (symbol.empty()) symbol = module.function_at(address, SHT_DYNSYM);
   auto function = function_name(symbol);
   if (starts_with_any(function, kCudaFunctions)) return std::nullopt;
-  auto site = lines_.find(modules_, module, address).value_or(Site{module.path()});
+  auto site = lines_.find(module, address).value_or(Site{module.path()});
   site.function = function.empty() ? formatted("+{:#x}", module.link_address(address)) : std::move(function);
   return site;
 }

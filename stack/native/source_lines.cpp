@@ -2,15 +2,14 @@
 
 #include <backtrace.h>
 
-#include <pthread.h>
+#include <link.h>
 #include <atomic>
 #include <filesystem>
-#include <mutex>
 
 namespace tcwatch::stack {
 namespace {
 
-constexpr std::uint64_t kLargestTables = std::uint64_t{64} << 20;
+constexpr std::uint64_t kLargestTable = std::uint64_t{64} << 20;
 
 std::uint64_t size_of_line_table(Module& module) try {
   const auto section = module.elf() != nullptr ? module.elf()->section_named(".debug_line") : std::nullopt;
@@ -19,15 +18,7 @@ std::uint64_t size_of_line_table(Module& module) try {
   return 0;
 }
 
-// libbacktrace holds the loader's lock while it reads, and a child that was forked meanwhile would never get
-// it.
-std::mutex& excluding_forks() {
-  static constinit std::mutex mutex;
-  static constexpr auto kUnlock = [] { mutex.unlock(); };
-  static constinit std::atomic<bool> registered = false;
-  if (!registered.exchange(true)) pthread_atfork([] { mutex.lock(); }, kUnlock, kUnlock);
-  return mutex;
-}
+constinit thread_local bool reading_one_file = false;
 
 void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
 
@@ -40,17 +31,24 @@ int take_line(void* site, std::uintptr_t /*address*/, const char* file, int line
 
 }  // namespace
 
-std::optional<Site> SourceLines::find(const Modules& modules, Module& module, std::uintptr_t address) {
-  if (size_of_line_table(module) == 0) return std::nullopt;
-  if (!read_.contains(&module)) {
-    read_.insert(modules.loaded().begin(), modules.loaded().end());
-    std::uint64_t size = 0;
-    for (Module* each : modules.loaded()) size += size_of_line_table(*each);
-    if (size <= kLargestTables) state_ = backtrace_create_state(nullptr, 0, ignore_error, nullptr);
-  }
+// libbacktrace would read every loaded library, and its separate debug files, under the loader's lock. The
+// linker sends it here, where the file that it was given is the only one, at its link addresses.
+extern "C" int __real_dl_iterate_phdr(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data);
+extern "C" int __wrap_dl_iterate_phdr(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data) {
+  if (!reading_one_file) return __real_dl_iterate_phdr(visit, data);
+  dl_phdr_info program{.dlpi_name = ""};
+  return visit(&program, sizeof program, data);
+}
+
+std::optional<Site> SourceLines::find(Module& module, std::uintptr_t address) {
+  const auto [state, is_new] = states_.try_emplace(&module);
+  if (const std::uint64_t size = is_new ? size_of_line_table(module) : 0; size > 0 && size <= kLargestTable)
+    state->second = backtrace_create_state(module.path().c_str(), 0, ignore_error, nullptr);
   std::optional<Site> site;
-  const std::lock_guard lock(excluding_forks());
-  if (state_ != nullptr) backtrace_pcinfo(state_, address, take_line, ignore_error, &site);
+  if (state->second == nullptr) return site;
+  reading_one_file = true;
+  backtrace_pcinfo(state->second, module.link_address(address), take_line, ignore_error, &site);
+  reading_one_file = false;
   return site;
 }
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <optional>
-#include <set>
+#include <map>
 
 #include "stack/caller.hpp"
 #include "stack/native/modules.hpp"
@@ -14,13 +14,11 @@ namespace tcwatch::stack {
 
 class SourceLines {
  public:
-  // Empty where the module has no line table, or the process has too many to read while a job waits.
-  std::optional<Site> find(const Modules& modules, Module& module, std::uintptr_t address);
+  // Empty where the module has no line table, or one too large to read while a job waits.
+  std::optional<Site> find(Module& module, std::uintptr_t address);
 
  private:
-  // libbacktrace reads the modules that are loaded when it is first asked, and cannot be told of later ones.
-  backtrace_state* state_ = nullptr;
-  std::set<const Module*> read_;
+  std::map<const Module*, backtrace_state*> states_;
 };
 
 }  // namespace tcwatch::stack
