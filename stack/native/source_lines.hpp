@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <map>
+#include <optional>
 
 #include "stack/caller.hpp"
 #include "stack/native/modules.hpp"
