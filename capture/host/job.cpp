@@ -62,11 +62,28 @@ std::string claim(const std::string& path, const std::string& job) {
   return symlink(job.c_str(), path.c_str()) == 0 ? job : link_text(path);
 }
 
+// A step is one srun. In an interactive one, the user starts job after job.
+std::string slurm_step() {
+  const std::string_view job = variable("SLURM_JOB_ID"), step = variable("SLURM_STEP_ID");
+  if (job.empty() || step.empty() || !variable("SLURM_PTY_PORT").empty()) return "";
+  const std::string_view restart = variable("SLURM_RESTART_COUNT");
+  return formatted("slurm-{}.{}{}{}", job, step, restart.empty() ? "" : "-", restart);
+}
+
+// Tells the parts of one launch apart. Any one variable may be inherited, and the same in all of them.
+std::string own_part() {
+  std::string part(variable("NODE_RANK"));
+  for (const char* name : kRankVariables) part += formatted(",{}", variable(name));
+  return stable_digest(part);
+}
+
 // Launches with equal variables are numbered. The link DIGEST-N holds the run id of launch N, and DIGEST-N.R
 // the job that is its rank R. A process joins the latest launch, unless another job has its rank there.
-std::string agree_with_other_ranks(const std::string& folder, const std::string& job, int own_rank) {
-  std::string launch;
-  for (const char* name : kLaunchVariables) launch += formatted("{}\n", variable(name));
+std::string agree_with_other_ranks(const std::string& folder, const std::string& job) {
+  std::string launch = slurm_step();
+  if (launch.empty()) {
+    for (const char* name : kLaunchVariables) launch += formatted("{}\n", variable(name));
+  }
   const std::string links = folder + "/.ranks";
   std::error_code no_agreement;
   std::filesystem::create_directories(links, no_agreement);
@@ -75,7 +92,7 @@ std::string agree_with_other_ranks(const std::string& folder, const std::string&
   while (!link_text(entry(number + 1)).empty()) ++number;
   for (;; ++number) {
     std::string launch_id = claim(entry(number), job);
-    const std::string rank_link = formatted("{}.{}", entry(number), own_rank);
+    const std::string rank_link = formatted("{}.{}", entry(number), own_part());
     struct stat status{};
     if (launch_id.empty() || lstat(entry(number).c_str(), &status) != 0) return job;
     const bool open = launch_id == job || std::time(nullptr) - status.st_mtime < kLaunchWindowSeconds;
@@ -83,14 +100,6 @@ std::string agree_with_other_ranks(const std::string& folder, const std::string&
     if (rank_owner == job || launch_id == job) return launch_id;
     if (open && rank_owner.empty()) return job;
   }
-}
-
-// A step is one srun. In an interactive one, the user starts job after job.
-std::string slurm_step() {
-  const std::string_view job = variable("SLURM_JOB_ID"), step = variable("SLURM_STEP_ID");
-  if (job.empty() || step.empty() || !variable("SLURM_PTY_PORT").empty()) return "";
-  const std::string_view restart = variable("SLURM_RESTART_COUNT");
-  return formatted("slurm-{}.{}{}{}", job, step, restart.empty() ? "" : "-", restart);
 }
 
 }  // namespace
@@ -101,6 +110,10 @@ std::optional<int> rank() {
     if (value && *value >= 0 && *value <= INT_MAX) return static_cast<int>(*value);
   }
   return std::nullopt;
+}
+
+bool is_one_of_several() {
+  return rank() || !variable("NODE_RANK").empty();
 }
 
 std::string unique_name() {
@@ -140,17 +153,15 @@ std::string run_id(const std::string& folder) {
   if (std::string step = slurm_step(); !step.empty()) return step;
   const std::string job =
       variable(kJobVariable).empty() ? unique_name() : std::string(variable(kJobVariable));
-  const auto own_rank = rank();
   const std::string_view world = variable("WORLD_SIZE");
   const bool one_launcher =
       !world.empty() && world == variable("LOCAL_WORLD_SIZE") && !contains(job, kRankMark);
-  return own_rank && world != "1" && !one_launcher ? agree_with_other_ranks(folder, job, *own_rank) : job;
+  return rank() && world != "1" && !one_launcher ? agree_with_other_ranks(folder, job) : job;
 }
 
 std::string new_run_id(const std::string& folder) {
   if (const std::string_view given = variable("TCWATCH_RUN_ID"); !given.empty()) return std::string(given);
-  const auto own_rank = rank();
-  return own_rank ? agree_with_other_ranks(folder, unique_name(), *own_rank) : unique_name();
+  return is_one_of_several() ? agree_with_other_ranks(folder, unique_name()) : unique_name();
 }
 
 }  // namespace tcwatch::host

@@ -9,6 +9,8 @@
 namespace tcwatch::host {
 
 std::optional<int> rank();
+// A rank, or one node's launcher of ranks.
+bool is_one_of_several();
 
 // Starts with the UTC time, and is never made twice.
 std::string unique_name();

@@ -163,7 +163,7 @@ Outcome launch(Launch job) {
   const SourceKind kind = job.dry_run ? SourceKind::dry_run : SourceKind::live;
   Setting setting{run_id, libraries, libraries + '/' + kShimName, Captures(job.output_folder, run_id, kind)};
   // The parts of a job that are started separately share a run id, and each reports on all of them.
-  const bool is_part = host::rank() || !variable("TCWATCH_RUN_ID").empty();
+  const bool is_part = host::is_one_of_several() || !variable("TCWATCH_RUN_ID").empty();
   if (!is_part) setting.captures.skip_existing();
 
   job.environment.set("TCWATCH_OUTPUT", job.output_folder);

@@ -53,7 +53,7 @@ class Report:
         )
 
     def _rendered(self, form: str) -> str:
-        return _shim.Program().run("report", self._capture, self._region, "--format", form)[1]
+        return _shim.Program().run("report", self._capture, self._region, "--format", form)
 
 
 def report(region: str | None = None) -> Report:

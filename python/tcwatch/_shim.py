@@ -5,10 +5,14 @@ from __future__ import annotations
 import ctypes
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from subprocess import PIPE, Popen  # bound now, since a test may patch the module
+from subprocess import PIPE
+
+# A copy, since a test may patch the class.
+Popen = type("Popen", (), dict(vars(subprocess.Popen)))
 
 
 class Error(RuntimeError):
@@ -96,8 +100,8 @@ class Program:
     def __init__(self) -> None:
         self.path, self.folder, self.environment = _program(), os.getcwd(), dict(os.environ)
 
-    def run(self, command: str, given: bytes, region: str | None, *options: str) -> tuple[int, str]:
-        """Returns the exit code and the output."""
+    def run(self, command: str, given: bytes, region: str | None, *options: str) -> str:
+        """Returns the output. The exit code is lost in a process that ignores SIGCHLD."""
         narrowed = [] if region is None else [b"--region=" + encoded(region)]
         words: list[str | bytes] = [self.path, command, "-", *narrowed, *options]
         with Popen(
@@ -107,4 +111,4 @@ class Program:
         if not output:
             said = errors.strip().removeprefix("tcwatch: ").removeprefix("error: ")
             raise Error(said or f"`tcwatch {command}` ended with {child.returncode}")
-        return child.returncode, output
+        return output

@@ -82,8 +82,9 @@ def pytest_runtest_call(item: pytest.Item) -> None:
         pytest.fail(f"{MARKER} takes only keywords, such as max_degraded=5", pytrace=False)
     try:
         name, program = region_name(item), programs[-1] if programs else _shim.Program()
-        status, said = program.run("check", _shim.end_test(name), name, *flags_of(dict(marker.kwargs)))
+        flags = *flags_of(dict(marker.kwargs)), "--format=text"
+        said = program.run("check", _shim.end_test(name), name, *flags)
     except _shim.Error as error:
-        status, said = 1, f"tcwatch cannot check this test: {error}"
-    if status != 0:
+        said = f"tcwatch cannot check this test: {error}"
+    if "Check passed" not in said.splitlines()[0]:
         pytest.fail(said, pytrace=False)

@@ -219,6 +219,10 @@ bool is_matrix_heavy(const Report& report) {
   return share ? *share >= kMatrixHeavy : std::ranges::any_of(report.ops, could_use_tensor_cores);
 }
 
+bool is_undecided(const Report& report) {
+  return conclude(report).diagnosis == Diagnosis::inconclusive;
+}
+
 void diagnose(Report& report) {
   Summary& summary = report.summary;
   summary.speedup = speedup_of(report);

@@ -46,14 +46,12 @@ struct HeuristicMiss final : Rule {
                   version == s.source.libraries.end() ? "(version not recorded)" : version->second);
     const std::string action = formatted("a better kernel from {}", s.root.subject);
     if (!s.facts.op.flops_per_call()) {
-      return {
-          formatted(
-              "{} chose a CUDA-core kernel. The sizes were not recorded, so a cause in them, such as a first "
-              "layer's three channels, cannot be named.",
-              library),
-          action,
-          {"Run the job under tcwatch, or profile it with `record_shapes=True`."},
-          "None."};
+      return {formatted("{} chose a CUDA-core kernel. The sizes were not recorded, so a cause in them{} "
+                        "cannot be named.",
+                        library, s.facts.is_convolution() ? ", such as a first layer's three channels," : ""),
+              action,
+              {"Run the job under tcwatch, or profile it with `record_shapes=True`."},
+              "None."};
     }
     const std::string_view search = !cudnn ? "time cuBLASLt's other algorithms"
                                     : s.under(Framework::pytorch)

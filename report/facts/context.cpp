@@ -105,8 +105,9 @@ double usual_slowness_of(const Run& run, std::span<const Observation> seen,
   return slowness;
 }
 
-// A table's rows that are cut, unknown or left out may be TF32 kernels, unless they are next to nothing.
+// A table's rows that are cut, unknown or left out may be TF32 kernels, unless rounding explains them.
 bool may_hide_tf32(const Run& run, std::span<const Observation> seen) {
+  constexpr double kRoundingError = 0.005;
   double hidden = 0, in_fp32 = 0;
   for (const Source& source : run.sources) hidden += source.unlisted_ns;
   for (std::size_t i = 0; i < seen.size(); ++i) {
@@ -121,7 +122,7 @@ bool may_hide_tf32(const Run& run, std::span<const Observation> seen) {
                     : time;
     }
   }
-  return hidden > kNotableShare * in_fp32;
+  return hidden > kRoundingError * in_fp32;
 }
 
 void note_sizes(Context& context, const Op& op) {

@@ -71,7 +71,7 @@ class Checker {
 
     Coverage coverage = coverage_of(work_, policy_);
     result_.blockers = std::move(coverage.blockers);
-    result_.warnings = std::move(coverage.gaps);
+    result_.warnings.insert(result_.warnings.begin(), coverage.gaps.begin(), coverage.gaps.end());
     warn_of_unused_suppressions();
     if (before_) warn_of_baseline();
     conclude();
@@ -145,7 +145,11 @@ class Checker {
     std::erase_if(liable, [this](const Op* op) {
       return suppression_for(*op, nullptr) != nullptr || suppressed_.contains(op);
     });
-    const auto [ratio, changes, sites] = slowdown_of(*before_, work_, liable);
+    const auto [ratio, unpriced, changes, sites] = slowdown_of(*before_, work_, liable);
+    if (unpriced > kNotableSlowdown) {
+      result_.warnings.push_back(formatted("{} of {} has no sizes, so --max-slowdown does not cover it.",
+                                           percent_text(unpriced), work_.unit()));
+    }
     const double limit = policy_.max_slowdown.value_or(kDefaultMaxSlowdown);
     if (ratio < 1 + std::min(limit, kNotableSlowdown) + 1e-9) return;
     const bool exceeded = ratio > 1 + limit;

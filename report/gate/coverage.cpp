@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/units.hpp"
+#include "report/analysis/diagnosis.hpp"
 #include "report/model/describe.hpp"
 
 namespace tcwatch::gate {
@@ -123,7 +124,7 @@ Coverage coverage_of(const Workload& work, const Policy& policy) {
     (ran ? coverage.gaps : coverage.blockers).emplace_back("No matrix work was seen to run.");
   }
   if (report.summary.diagnosis == Diagnosis::inconclusive && coverage.blockers.empty() &&
-      !policy.max_unknown && report.why_cut_short().empty()) {
+      !policy.max_unknown && (report.why_cut_short().empty() || is_undecided(report))) {
     coverage.blockers.push_back("The report's own diagnosis is inconclusive. " + report.summary.headline);
   }
   return coverage;

@@ -1,9 +1,11 @@
 #include "report/gate/slowdown.hpp"
 
+#include <cmath>
 #include <map>
 #include <unordered_set>
 
 #include "base/format.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "report/diff/price.hpp"
 #include "report/diff/problem.hpp"
@@ -16,7 +18,25 @@ namespace {
 
 constexpr std::size_t kMostChangesNamed = 3, kMostLayersNamed = 6, kMostSitesOfChange = 4;
 
-// How the baseline asked for each problem, and for the work of each layer.
+struct Request {
+  timing::Problem problem;
+  double runs = 0, price = 0;
+};
+
+// Its layers, or else the functions that called it: their lines move with every edit.
+std::vector<std::string> places_of(const Op& op) {
+  std::vector<std::string> places = op.layers;
+  if (!places.empty()) return places;
+  for (const CallSite& site : op.call_sites)
+    places.push_back(formatted("{} {}", base_name(site.file), site.function));
+  return places;
+}
+
+bool is_same_request(const timing::Problem& a, const timing::Problem& b) {
+  return a.input == b.input && a.units == b.units;
+}
+
+// How the baseline asked for each problem, and for the work of each place.
 class EarlierRequests {
  public:
   EarlierRequests(const Workload& before, const Hardware& hardware) : hardware_(hardware) {
@@ -24,41 +44,52 @@ class EarlierRequests {
       const auto request = diff::request_of(*op);
       const auto price = diff::price_of(request, hardware);
       if (!price) continue;
-      const auto runs = static_cast<double>(op->runs());
-      by_problem_[*diff::problem_of(*op)].add(*request, runs, *price);
-      for (const std::string& layer : op->layers) by_layer_[{layer, op->kind}].add(*request, runs, *price);
+      const Request asked{*request, static_cast<double>(op->runs()), *price};
+      by_problem_[{"", *diff::problem_of(*op)}].push_back(asked);
+      for (const std::string& place : places_of(*op)) {
+        by_problem_[{place, *diff::problem_of(*op)}].push_back(asked);
+        by_place_[{place, op->kind}].push_back(asked);
+      }
     }
   }
 
-  // With other sizes, as after a change of batch, it is priced in the type that its layer had.
-  std::optional<std::pair<timing::Problem, double>> priced(const Op& op, timing::Problem request) const {
-    if (const auto same = by_problem_.find(*diff::problem_of(op)); same != by_problem_.end())
-      return std::pair(same->second.main, same->second.time / same->second.runs);
-    const auto layer = op.layers.empty() ? by_layer_.end() : by_layer_.find({op.layers.front(), op.kind});
-    if (layer == by_layer_.end() || layer->second.mixed) return std::nullopt;
-    const timing::Problem& then = layer->second.main;
+  // With other sizes, as after a change of batch, it is priced in the type that its place had.
+  std::optional<Request> priced(const Op& op, Request now) const {
+    const auto places = places_of(op);
+    const std::string place = places.empty() ? "" : places.front();
+    for (const std::string& where : {place, std::string()}) {
+      if (const auto same = by_problem_.find({where, *diff::problem_of(op)}); same != by_problem_.end())
+        return usual_of(same->second, now);
+    }
+    const auto there = by_place_.find({place, op.kind});
+    if (there == by_place_.end()) return std::nullopt;
+    const timing::Problem& then = there->second.front().problem;
+    if (!std::ranges::all_of(there->second,
+                             [&](const auto& one) { return is_same_request(one.problem, then); }))
+      return std::nullopt;
+    timing::Problem& request = now.problem;
     std::tie(request.input, request.output, request.units) = std::tie(then.input, then.output, then.units);
     const auto price = diff::price_of(request, hardware_);
-    return price ? std::optional(std::pair(request, *price)) : std::nullopt;
+    return price ? std::optional(Request{request, now.runs, *price}) : std::nullopt;
   }
 
  private:
-  struct Requests {
-    timing::Problem main;  // the one that ran most often
-    double runs = 0, time = 0, runs_of_main = 0;
-    bool mixed = false;
-
-    void add(const timing::Problem& request, double its_runs, double price) {
-      mixed |= runs > 0 && (request.input != main.input || request.units != main.units);
-      if (its_runs > runs_of_main) std::tie(main, runs_of_main) = std::tie(request, its_runs);
-      runs += its_runs;
-      time += its_runs * price;
+  // As many runs as were as slow before keep their price, so that another mix of them is no slowdown.
+  static Request usual_of(const std::vector<Request>& earlier, const Request& now) {
+    double runs = 0, time = 0, as_slow = 0;
+    for (const Request& one : earlier) {
+      runs += one.runs;
+      time += one.runs * one.price;
+      as_slow += one.price >= now.price ? one.runs : 0;
     }
-  };
+    const double mean = time / runs, kept = mean < now.price ? std::min(as_slow / now.runs, 1.0) : 0;
+    return {std::ranges::max(earlier, {}, &Request::runs).problem, now.runs,
+            std::lerp(mean, now.price, kept)};
+  }
 
   const Hardware& hardware_;
-  std::map<diff::Problem, Requests> by_problem_;
-  std::map<std::pair<std::string, OpKind>, Requests> by_layer_;
+  std::map<std::pair<std::string, diff::Problem>, std::vector<Request>> by_problem_;  // "" is any place
+  std::map<std::pair<std::string, OpKind>, std::vector<Request>> by_place_;
 };
 
 struct Loss {
@@ -87,24 +118,25 @@ Slowdown slowdown_of(const Workload& before, const Workload& now, const Ops& lia
   const Hardware hardware = diff::hardware_for_prices(now.report());
   const EarlierRequests earlier(before, hardware);
   const std::unordered_set<const Op*> is_liable(liable.begin(), liable.end());
-  double old_time = 0, new_time = 0;
+  double old_time = 0, new_time = 0, unpriced = 0;
   std::map<std::string, Loss> losses;
   for (const Op* op : now.ops()) {
     const auto request = diff::request_of(*op);
     const auto price = diff::price_of(request, hardware);
+    unpriced += price ? 0 : now.share(*op);
     if (!price) continue;
-    const auto then = is_liable.contains(op) ? earlier.priced(*op, *request) : std::nullopt;
     const auto runs = static_cast<double>(op->runs());
+    const auto then = is_liable.contains(op) ? earlier.priced(*op, {*request, runs, *price}) : std::nullopt;
     new_time += runs * *price;
-    old_time += runs * (then ? then->second : *price);
-    if (!then || then->second >= *price) continue;
-    const std::string from = diff::request_text(then->first), to = diff::request_text(*request);
+    old_time += runs * (then ? then->price : *price);
+    if (!then || then->price >= *price) continue;
+    const std::string from = diff::request_text(then->problem), to = diff::request_text(*request);
     Loss& loss = losses[from == to ? "Another arrangement" : formatted("{} -> {}", from, to)];
-    loss.time += runs * (*price - then->second);
-    add_layers(loss.layers, op->by_layer, runs * (*price - then->second));
+    loss.time += runs * (*price - then->price);
+    add_layers(loss.layers, op->by_layer, runs * (*price - then->price));
     loss.ops.push_back(op);
   }
-  Slowdown slowdown{old_time > 0 ? new_time / old_time : 1};
+  Slowdown slowdown{old_time > 0 ? new_time / old_time : 1, unpriced};
   describe_losses(losses, now.report(), slowdown);
   return slowdown;
 }

@@ -10,6 +10,7 @@ namespace tcwatch::gate {
 
 struct Slowdown {
   double ratio = 1;     // of the predicted time of all matrix work
+  double unpriced = 0;  // the share of that work which has no sizes
   std::string changes;  // the largest: "bf16 -> tf32 in layers.*.mlp."
   std::vector<CallSite> sites;
 };

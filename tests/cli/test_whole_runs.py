@@ -53,14 +53,24 @@ def test_nor_for_one_that_is_running_or_was_killed(passed):
     assert not (passed / "report.json").exists()
 
 
-def test_ranks_under_their_own_commands_are_one_run_and_the_next_launch_another(tmp_path):
-    step = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0"}
-    dry_run(tmp_path, *JOB, 3, env=step | {"SLURM_PROCID": "0"})
-    dry_run(tmp_path, *JOB, 3, env=step | {"SLURM_PROCID": "1"} | ALLOW_TF32)
+STEP = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (STEP | {"SLURM_PROCID": "0", "MASTER_ADDR": "localhost"}, STEP | {"SLURM_PROCID": "1"}),
+        (STEP | {"SLURM_PROCID": "0", "RANK": "0"}, STEP | {"SLURM_PROCID": "1", "RANK": "0"}),
+        ({"NODE_RANK": "0"}, {"NODE_RANK": "1"}),
+    ],
+)
+def test_ranks_under_their_own_commands_are_one_run_and_the_next_launch_another(tmp_path, first, second):
+    dry_run(tmp_path, *JOB, 3, env=first)
+    dry_run(tmp_path, *JOB, 3, env=second | ALLOW_TF32)
     for given in tmp_path, tmp_path / "report.json":
         assert report_of(given)["summary"]["calls"] == 6
         tcwatch("check", given, expect=1)
-    dry_run(tmp_path, *JOB, 2, env=step | {"SLURM_PROCID": "0"})
+    dry_run(tmp_path, *JOB, 2, env=first)
     assert report_of(tmp_path)["summary"]["calls"] == 2
 
 
@@ -75,10 +85,14 @@ def test_a_job_that_died_is_never_healthy_and_keeps_its_findings(tmp_path, endin
     assert report_of(tmp_path)["summary"]["diagnosis"] == "missed"
 
 
-def test_a_call_that_the_null_device_refused_is_in_the_report(tmp_path):
-    script = f"import runpy; runpy.run_path({str(JOB[1])!r})['cuda'].cudaGraphAddMemFreeNode()"
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [("cudaGraphAddMemFreeNode()", "cudaGraphAddMemFreeNode"), ("cudaSetDevice(1)", "GPU 1")],
+)
+def test_a_call_that_the_null_device_refused_is_in_the_report(tmp_path, call, said):
+    script = f"import runpy; runpy.run_path({str(JOB[1])!r})['cuda'].{call}"
     dry_run(tmp_path, sys.executable, "-c", script, 3, env=ALLOW_TF32)
     report = report_of(tmp_path)
     assert report["summary"]["diagnosis"] == "inconclusive"
-    assert "cudaGraphAddMemFreeNode" in report["warnings"][0]["message"]
+    assert said in report["warnings"][0]["message"]
     tcwatch("check", tmp_path, expect=3)

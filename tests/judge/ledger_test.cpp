@@ -120,6 +120,22 @@ TEST_CASE("a baseline is compared by the price of its problems") {
     CHECK(against(fast, Job("h100", {in_layer(gemm(fp32, 4096, 8192, 4096).tf32(), "fc")})) ==
           gate::Outcome::failed);
   }
+  SECTION("fewer fast layers beside the same slow one are no slowdown") {
+    const Op head = big(fp32).tf32().times(10);
+    CHECK(against(Job("h100", {big(bf16).times(80), head}), Job("h100", {big(bf16).times(20), head})) ==
+          gate::Outcome::passed);
+    CHECK(against(Job("h100", {big(bf16).times(80), head}), Job("h100", {big(fp32).tf32().times(90)})) ==
+          gate::Outcome::failed);
+  }
+  SECTION("without layers, the calling function stands for one") {
+    const auto in_function = [](Op op, int line) {
+      op.call_sites = {{"model.py", line, "forward"}};
+      return op;
+    };
+    CHECK(against(Job("h100", {in_function(big(bf16), 7)}),
+                  Job("h100", {in_function(gemm(fp32, 4096, 2048, 4096).tf32(), 9)})) ==
+          gate::Outcome::failed);
+  }
   SECTION("work that stays as it was may get another cause") {
     const Op adapter = gemm(fp32, 4096, 4096, 512).times(10);
     CHECK(against(Job("h100", {big(fp32).times(10), adapter}), Job("h100", {big(bf16).times(10), adapter})) ==

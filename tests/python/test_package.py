@@ -126,8 +126,13 @@ ELSEWHERE = """
     def disturbed(monkeypatch):
         monkeypatch.chdir("/")
         monkeypatch.setenv("PATH", "")
+        monkeypatch.setattr(subprocess.Popen, "communicate", mock.Mock())
         for name in "run", "Popen":
             monkeypatch.setattr(subprocess, name, mock.Mock())
+        import signal
+        before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        yield
+        signal.signal(signal.SIGCHLD, before)
 
     @pytest.mark.parametrize("tf32", [True, False])
     def test_child(tf32):

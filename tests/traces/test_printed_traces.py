@@ -111,3 +111,26 @@ def test_another_file_is_named_for_what_it_is(shared, name, what):
 def test_the_exporters_new_names(shared):
     values = [signal["value"] for signal in report_of(shared / "tables/dcgm-exporter-4.9.txt")["signals"]]
     assert {0.99, 0.01} <= set(values)
+
+
+def test_a_total_that_lost_digits_is_refused(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "Time (%),Total Time (ns),Instances,Avg (ns),Name\n100,753,400,753086.4,sgemm\n"
+    )
+    assert "calls times its average" in tcwatch("report", tmp_path / "t.csv", expect=2).stderr
+
+
+def test_a_few_rows_that_were_left_out_may_be_tf32(tmp_path):
+    text = "Name  Self CPU  Self CUDA  Self CUDA %  # of Calls\n"
+    text += "ampere_sgemm_128x64_nn  0.000us  {}.000ms  {}.00%  100\nSelf CUDA time total: 100.000ms\n"
+    for listed, found in (100, {"tf32_off"}), (98, set()):
+        (tmp_path / "t.txt").write_text(text.format(listed, listed))
+        assert causes(report_of(tmp_path / "t.txt", "--gpu", "a100")) == found
+
+
+def test_allowing_an_incomplete_table_does_not_allow_an_undecided_one(tmp_path):
+    rows = "ampere_bf16_s16816gemm_bf16_128x128_tn  0.000us  70.000ms  70.00%  100\n"
+    rows += "ampere_sgemm_128x64_nn  0.000us  20.000ms  20.00%  100\n"
+    header = "Name  Self CPU  Self CUDA  Self CUDA %  # of Calls\n"
+    (tmp_path / "t.txt").write_text(header + rows + "Self CUDA time total: 100.000ms\n")
+    tcwatch("check", tmp_path / "t.txt", "--gpu", "a100", "--allow-incomplete", expect=3)

@@ -35,7 +35,7 @@ NcclResult attempt(const std::function<void()>& work) {
     work();
     return kNcclSuccess;
   } catch (const Error& error) {
-    warn_once(formatted("NCCL: {}", error.what()));
+    refuse_once(formatted("NCCL: {}", error.what()));
     return kNcclSystemError;
   }
 }

@@ -95,8 +95,9 @@ cudaError_t check_device(int device) {
   if (const auto status = start_device(); status != cudaSuccess) return status;
   if (device >= 0 && device < machine().visible) return cudaSuccess;
   if (device > 0) {
-    warn_once(formatted("the program asked for GPU {}, and sees {}. `tcwatch run --devices N` gives it more",
-                        device, machine().visible));
+    refuse_once(
+        formatted("the program asked for GPU {}, and sees {}. `tcwatch run --devices N` gives it more",
+                  device, machine().visible));
   }
   return cudaErrorInvalidDevice;
 }

@@ -71,8 +71,8 @@ cudaError_t allocate(void** result, std::size_t size, MemoryKind kind) {
   const int access = Allocation{.kind = kind}.on_device() ? PROT_NONE : PROT_READ | PROT_WRITE;
   void* start = mmap(nullptr, size, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) {
-    warn_once(formatted("this machine refused {} bytes of address space (see `ulimit -v`): {}", size,
-                        last_system_error()));
+    refuse_once(formatted("this machine refused {} bytes of address space (see `ulimit -v`): {}", size,
+                          last_system_error()));
     refund_memory(current_device(), charge);
     return cudaErrorMemoryAllocation;
   }

@@ -48,8 +48,9 @@ cudaError_t Module::read_image() {
   const auto images = sass::module_images(sass::module_at(image_));
   const sass::Choice choice = sass::choose_image(images, gpu.capability);
   if (choice.fit == sass::Fit::nothing) {
-    warn_once(formatted("the program holds kernels that were not built for a {} (sm_{}); they fail there too",
-                        gpu.name, gpu.capability));
+    refuse_once(
+        formatted("the program holds kernels that were not built for a {} (sm_{}); they fail there too",
+                  gpu.name, gpu.capability));
     return cudaErrorNoKernelImageForDevice;
   }
   architecture_ = choice.image->architecture.sm;

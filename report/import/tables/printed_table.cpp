@@ -110,15 +110,14 @@ class TableReader {
     return memory ? RowKind::memory_operation : RowKind::kernel;
   }
 
-  // They end up before the name.
-  static bool has_spare_figures(std::string_view name) {
-    return name.find_first_not_of("0123456789.,") == name.find(' ') && contains(name, " ");
-  }
-
-  bool agrees_with_average(const Row& row, const Figure& time, double calls) const {
+  // A number that was split at its separators has lost digits. Where it left some before the name, the
+  // average may be the one that did.
+  bool agrees_with_average(const Row& row, const Figure& time, double calls, std::string_view name) const {
     constexpr double kTolerance = 0.02;
     const auto average = columns_.average ? time_in(row[columns_.average]) : std::nullopt;
-    return !average ||
+    const bool has_spare_figures =
+        name.find_first_not_of("0123456789.,") == name.find(' ') && contains(name, " ");
+    return !average || (!has_spare_figures && time.value >= average->value * calls) ||
            time.matches({average->value * calls, (average->value * kTolerance + 2 * average->error) * calls});
   }
 
@@ -130,7 +129,7 @@ class TableReader {
       tally_.reject(row, formatted("its time is {}", quoted_cell(row[columns_.gpu_time])));
     } else if (!calls || calls->value < 1 || calls->value != std::floor(calls->value)) {
       tally_.reject(row, formatted("its number of calls is {}", quoted_cell(row[columns_.calls])));
-    } else if (has_spare_figures(name) && !agrees_with_average(row, *time, calls->value)) {
+    } else if (!agrees_with_average(row, *time, calls->value, name)) {
       tally_.reject(row,
                     "its time is not its calls times its average. If its numbers hold spaces, keep the gaps "
                     "between its columns");
