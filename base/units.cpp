@@ -37,7 +37,7 @@ std::string percent_text(double fraction) {
 std::string counted(std::uint64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
   for (auto place = digits.size(); place > 3; place -= 3) digits.insert(place - 3, 1, ',');
-  const bool takes_es = noun.ends_with("ch") || noun.ends_with('s');
+  const bool takes_es = noun.ends_with("ch") || noun.ends_with('s') || noun.ends_with('x');
   return formatted("{} {}{}", digits, noun, count == 1 ? "" : takes_es ? "es" : "s");
 }
 

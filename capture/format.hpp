@@ -15,8 +15,8 @@ namespace tcwatch::capture {
 static_assert(std::endian::native == std::endian::little);
 
 inline constexpr std::string_view kMagic{"\x89TCWATCH", 8};
-// A capture starts at the first, and takes the second with its first unheard call, which a reader of the
-// first would take to have launched nothing.
+// A capture starts at the first, and takes the second with its first unheard call or OperatorRecord,
+// which a reader of the first would misread.
 inline constexpr std::uint32_t kFirstVersion = 1, kVersion = 2;
 
 // Records fill whole blocks, so that the counters of two threads never share a cache line.
@@ -57,7 +57,7 @@ static_assert(sizeof(Header) <= kBlock);
 
 TCWATCH_ENUM(RecordType, padding, text, property, device, activity, op, calls, launches, launch_config, code,
              site, pooled_work, kernel_name, weighted, unused, untimed, caller, layer, region, in_region,
-             replayed, follower, kernel_code)
+             replayed, follower, kernel_code, framework_operator, steps)
 
 // Comes before each record's body.
 struct RecordHead {
@@ -98,8 +98,25 @@ struct OpRecord {
   static constexpr RecordType kType = RecordType::op;
   Call call;
   Id api;
-  // The operator that it is, or ran inside: its name, and a line `SIZES;TYPE;VALUE` for each argument.
+  // The operator that it is, or ran inside: its name, and a line `SIZES;TYPE;VALUE;STRIDES` for each argument.
   Id framework_operator;
+};
+
+// A framework's operator with one set of arguments. It owns the kernels that it launches outside any call.
+struct OperatorRecord {
+  static constexpr RecordType kType = RecordType::framework_operator;
+  Id description;
+  // Both are set at the end of its first call. The text may come later in the file.
+  Id results;  // a line for each, as for the arguments
+  std::uint32_t launches;
+};
+
+// Written at the first matrix call. Kernels get new counters there, which tells start-up from later work.
+struct StepsRecord {
+  static constexpr RecordType kType = RecordType::steps;
+  std::uint64_t count;            // of the optimiser
+  std::int64_t first_ns, last_ns;  // when those steps ended
+  std::uint64_t uncounted;        // some were replayed from a graph
 };
 
 // One thread's counters for an operation.
@@ -128,7 +145,7 @@ struct PooledWorkRecord {
   std::uint64_t multiply_adds;  // the bits of a double
 };
 
-// One thread's counters for a kernel, inside an operation or (op 0) outside any.
+// One thread's counters for a kernel, inside an operation or a framework's operator, or (op 0) outside any.
 struct LaunchesRecord {
   static constexpr RecordType kType = RecordType::launches;
   Id op, name;

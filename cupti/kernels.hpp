@@ -26,7 +26,7 @@ LaunchConfig config_from(const Sizes& s) {
   return {{s.gridDimX, s.gridDimY, s.gridDimZ}, {s.blockDimX, s.blockDimY, s.blockDimZ}, 0, s.sharedMemBytes};
 }
 
-// The library call that this thread is inside, else only the device.
+// The library call that this thread is inside, else its operator, else only the device.
 live::Owner current_owner(int device);
 
 // Thread-safe. Finding a known counter takes no lock.

@@ -87,7 +87,7 @@ void Launches::begin_launch(Role role, const CUpti_CallbackData& data) {
 KernelCounter& Launches::counter_for(const KernelLaunch& kernel) {
   ThreadCounters& counters = thread_counters();
   const Owner owner = current_owner(kernel.device);
-  if (this_thread.in_call && owner.op != 0) return kernels_.counter(counters, owner, kernel);
+  if (this_thread.in_call && this_thread.call != nullptr) return kernels_.counter(counters, owner, kernel);
   if (!still_in_trial()) {
     KernelCounter& counter = kernels_.counter(counters, owner, kernel);
     if (counter.sampler.due()) counters.sample(counter, hearing == Hearing::for_now ? windows_.weight() : 1);
@@ -104,6 +104,7 @@ void Launches::end_launch(Role role, const CUpti_CallbackData& data) {
     begin_launch(role, data);
   }
   if (status_of(data) != CUDA_SUCCESS) take_back_launch();
+  if (this_thread.call == nullptr) ++this_thread.launches_around;
   const OpenLaunch launch = std::exchange(open_launch, {});
   if (launch.counter == nullptr) return;
   listener_.count_launch(*launch.counter);

@@ -1,8 +1,10 @@
-// How python/tcwatch/_operators.py announces the operators whose sizes no library call shows.
+// How python/tcwatch/_operators.py and its neighbours announce operators and steps.
 #include "capture/live/trials.hpp"
 #include "interpose/devices.hpp"
 #include "interpose/handlers.hpp"
 #include "interpose/lifecycle.hpp"
+#include "capture/live/counter.hpp"
+#include "base/system.hpp"
 
 namespace tcwatch::interpose {
 namespace {
@@ -26,6 +28,7 @@ bool begin_operator(std::string_view description, int device, bool owns_kernels)
       this_thread.call = nullptr;
       return false;
     }
+    counters.recorder().end_start_up();
     cupti::begin_call(*this_thread.call, this_thread.call->heard);
   }
   this_thread.framework_operator = text;
@@ -50,6 +53,36 @@ void tcwatch_end_operator(int succeeded) {
   // One that raised an exception, such as for lack of memory, is no call.
   if (succeeded == 0) this_thread.call = nullptr;
   end_call(0);
+}
+
+// For any operator. Returns whether tcwatch_leave_operator should be given its results.
+int tcwatch_enter_operator(const char* description) {
+  live::guarded([&] {
+    if (!live::Session::get().enabled()) return;
+    start_watching(cupti::Caller::library);
+    this_thread.around = live::thread_counters().described_operator(description);
+    this_thread.launches_around = 0;
+  });
+  return this_thread.around.id != 0 && this_thread.around->results == 0 ? 1 : 0;
+}
+
+void tcwatch_leave_operator(const char* results) {
+  const auto left = std::exchange(this_thread.around, {});
+  if (left.id == 0 || results == nullptr) return;
+  live::guarded([&] {
+    live::store(left->launches, this_thread.launches_around);
+    live::store(left->results, live::thread_counters().recorder().writer().text(results));
+  });
+}
+
+void tcwatch_note_step(bool captured) {
+  const live::Session* session = live::Session::existing();
+  const live::Recorder* recorder = session != nullptr ? session->existing_recorder() : nullptr;
+  if (recorder == nullptr || !recorder->has_started()) return;
+  capture::StepsRecord& steps = *recorder->steps();
+  live::store(steps.last_ns, now_ns());
+  if (steps.count == 0) live::store(steps.first_ns, steps.last_ns);
+  live::add(captured ? steps.uncounted : steps.count);
 }
 }
 #pragma GCC visibility pop

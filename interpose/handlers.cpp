@@ -63,6 +63,7 @@ void begin_call(const Binding& real, Call& call, live::Digest shortcut) {
     set_current_call(of_trial, of_trial.record.body);
   }
   live::CallCounter& counter = *this_thread.call;
+  if (call.trial == 0) counters.recorder().end_start_up();
   cupti::begin_call(counter, counter.heard);
   if (counter.pooled_work != nullptr) {
     add_work(*counter.pooled_work, call);

@@ -15,9 +15,9 @@ namespace {
 
 // NVIDIA's libraries, and others that stand in for them, look each other up to do a call that was seen
 // already.
-bool passes_calls_on(const void* caller, const Hook& hook) {
+bool passes_calls_on(const void* caller, const char* name) {
   const auto object = host::object_at(caller);
-  return object && (is_nvidia_library(*object) || host::in_shim(caller) || object->defines(hook.name));
+  return object && (is_nvidia_library(*object) || host::in_shim(caller) || object->defines(name));
 }
 
 // Whether the C library's answer to this caller would be the shim's own export.
@@ -39,22 +39,27 @@ const Binding* in_global_scope(void* handle, const Hook& hook, const void* calle
 }
 
 // Only one copy of CUPTI can be attached to the driver. So a profiler that brings its own, as Triton's Proton
-// does, is given the one that the shim has started, or the null device's. Null for any other lookup.
-void* in_attached_cupti(void* handle, const char* name) {
-  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !std::string_view(name).starts_with("cupti"))
-    return nullptr;
+// does, is given the one that the shim has started, or the null device's. In a dry run the same goes for every
+// library, which ONNX Runtime opens by its name. Null for any other lookup.
+void* in_library_in_use(void* handle, const char* name, const void* caller) {
+  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT) return nullptr;
   void* found = nullptr;
   live::guarded([&] {
     const host::Scope null_device{.global_first = true};
-    const host::Scope* attached = live::Session::get().dry_run() ? &null_device : cupti::library_in_use();
-    if (attached != nullptr && host::Scope{handle}.symbol(name) != nullptr) found = attached->symbol(name);
+    const host::Scope* in_use = live::Session::get().dry_run() ? &null_device : nullptr;
+    if (std::string_view(name).starts_with("cupti")) {
+      if (in_use == nullptr) in_use = cupti::library_in_use();
+    } else if (in_use != nullptr && passes_calls_on(caller, "tcwatchNullDeviceGpu")) {
+      return;
+    }
+    if (in_use != nullptr && host::Scope{handle}.symbol(name) != nullptr) found = in_use->symbol(name);
   });
   return found;
 }
 
 void* look_up_wrapped_name(void* handle, const char* name) {
   const void* caller = __builtin_return_address(0);
-  void* found = in_attached_cupti(handle, name);
+  void* found = in_library_in_use(handle, name, caller);
   if (find_hook(name) == nullptr) return found;
   const Hook& hook = *find_hook(name);
   const bool by_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
@@ -63,7 +68,7 @@ void* look_up_wrapped_name(void* handle, const char* name) {
   live::guarded([&] {
     const bool global = by_scope || host::in_shim(found);
     const Binding* real = global ? in_global_scope(handle, hook, caller) : &binding_of(hook.name, found);
-    found = real == nullptr ? nullptr : passes_calls_on(caller, hook) ? real->function : hook.copy_for(*real);
+    found = real == nullptr ? nullptr : passes_calls_on(caller, hook.name) ? real->function : hook.copy_for(*real);
   });
   // Leaves dlerror() as a lookup with this result would.
   if (found == nullptr) return host::next_symbol_or_error(name);
@@ -73,7 +78,7 @@ void* look_up_wrapped_name(void* handle, const char* name) {
 
 [[gnu::noinline]] bool is_ours_to_answer(void* handle, const char* name, const void* caller) {
   const Hook* hook = find_hook(name);
-  if (hook == nullptr) return in_attached_cupti(handle, name) != nullptr;
+  if (hook == nullptr) return in_library_in_use(handle, name, caller) != nullptr;
   bool ours = true;
   if (handle == RTLD_DEFAULT || handle == RTLD_NEXT) {
     live::guarded([&] { ours = would_find_shim(handle, *hook, caller); });

@@ -37,14 +37,13 @@ add_library(doctor_libraries SHARED doctor/libraries.cpp)
 target_link_libraries(doctor_libraries PRIVATE standin cuda::cublasLt)
 
 # fuzz/run links this with libFuzzer. Compiling it here keeps it in step with the parsers.
-set(fuzz_sources fuzz/target.cpp ../dryrun/device/values/signature.cpp)
 if(TCWATCH_SANITIZE MATCHES fuzzer)
-  add_executable(fuzz ${fuzz_sources})
+  add_executable(fuzz fuzz/target.cpp)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
   set_property(TARGET tcwatch_base tcwatch_gate APPEND PROPERTY COMPILE_OPTIONS
                "-fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/fuzz/ignored.txt")
 else()
-  add_library(fuzz OBJECT ${fuzz_sources})
+  add_library(fuzz OBJECT fuzz/target.cpp)
 endif()
 target_link_libraries(fuzz PRIVATE tcwatch_import tcwatch_repro tcwatch_gate tcwatch_diff
                       tcwatch_sass_unpack)

@@ -114,6 +114,12 @@ Id Recorder::shapeless_pool(std::string_view api, const Call& call) {
   return intern(shapeless_pools_, api, without_shape(call), without_shape(call)).value_or(0);
 }
 
+void Recorder::end_start_up() {
+  if (has_started()) return;
+  const std::lock_guard lock(mutex_);
+  if (!has_started()) steps_ = writer_.append(StepsRecord{}).body;
+}
+
 bool Recorder::sample_call_site(Id subject, Id counters, const Region* region) {
   if (out_of_room()) return true;
   const stack::Caller caller = stack::find_caller();

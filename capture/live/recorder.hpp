@@ -38,6 +38,11 @@ class Recorder {
   std::optional<Id> pool(std::string_view api, const capture::Call& call);
   Id shapeless_pool(std::string_view api, const capture::Call& call);
 
+  // Start-up ends with the first matrix call.
+  void end_start_up();
+  bool has_started() const { return steps() != nullptr; }
+  capture::StepsRecord* steps() const { return steps_.load(std::memory_order_acquire); }
+
   // Walks the calling thread's stack. Beneath an autotuner it stores nothing, and returns false.
   bool sample_call_site(Id subject, Id counters, const Region* region);
   void note_library(const std::string& name, const std::string& version);
@@ -66,6 +71,7 @@ class Recorder {
   Writer writer_;
   Annotations annotations_{writer_};
   std::atomic<bool> framework_noted_ = false;
+  std::atomic<capture::StepsRecord*> steps_ = nullptr;
 
   std::mutex mutex_;
   OpTable ops_{kMostOps}, pools_{kMostPools}, shapeless_pools_{SIZE_MAX};

@@ -72,6 +72,9 @@ struct ThreadState {
   bool unheard;                  // the current call began while launch callbacks were paused
   bool trial;                    // it was beneath an autotuner when last seen; see trials.hpp
   Id framework_operator;         // the description of the one that it is in, or 0
+  // The outermost operator that it is in, which takes the launches that no call does.
+  Stored<capture::OperatorRecord> around;
+  std::uint32_t launches_around;
 };
 inline constinit thread_local ThreadState this_thread{};
 

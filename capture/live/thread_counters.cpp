@@ -82,6 +82,15 @@ Id ThreadCounters::framework_operator(std::string_view description) {
   return framework_operators_.insert(key, recorder_.writer().text(description));
 }
 
+Stored<OperatorRecord> ThreadCounters::described_operator(std::string_view description) {
+  const Digest key = digest(description);
+  if (const auto* known = described_operators_.find(key)) return *known;
+  Writer& writer = recorder_.writer();
+  if (writer.length() >= kMostCaptureBytes / 2) return {};  // the rest is kept for matrix calls
+  writer.use_latest_version();
+  return described_operators_.insert(key, writer.append(OperatorRecord{writer.text(description)}));
+}
+
 void ThreadCounters::sample(CallCounter& counter) {
   sample(counter.record->op, counter.record.id, counter.region, counter.sampler, 1);
 }

@@ -72,6 +72,7 @@ class ThreadCounters {
 
   // The text's id, or 0 past the cap on distinct descriptions.
   Id framework_operator(std::string_view description);
+  Stored<capture::OperatorRecord> described_operator(std::string_view description);  // likewise
 
   bool has_shortcuts() const { return !shortcuts_.empty(); }
   void add_shortcut(Digest key, CallCounter& counter);
@@ -83,7 +84,7 @@ class ThreadCounters {
   // `identity` stands for the name, and for all else that keeps launches apart.
   KernelCounter& kernel(Owner owner, std::string_view name, Digest identity, auto on_first) {
     const Region* region = current_region();
-    const Digest key = in(region, kernel_key(owner, identity));
+    const Digest key = in(region, kernel_key(owner, identity + recorder_.has_started()));
     KernelCounter* known = kernels_.find(key);
     if (known != nullptr) return *known;
     if (recorder_.out_of_room()) return pooled_kernel(owner, region);
@@ -128,6 +129,7 @@ class ThreadCounters {
   DigestTable<CallCounter> calls_;
   DigestTable<KernelCounter> kernels_;
   DigestTable<Id> framework_operators_;
+  DigestTable<Stored<capture::OperatorRecord>> described_operators_;
   DigestTable<Stored<capture::ReplayedRecord>> replayed_;
   DigestTable<Stored<capture::FollowerRecord>> followers_;
   Shortcuts shortcuts_;

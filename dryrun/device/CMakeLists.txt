@@ -16,7 +16,7 @@ function(null_device_library target file)
 endfunction()
 
 null_device_library(tcwatch_null_driver libcuda.so.1 autograd_exit.cpp process.cpp "${defaults}")
-foreach(folder api model values)
+foreach(folder api model)
   tcwatch_sources(tcwatch_null_driver ${folder})
 endforeach()
 # Their headers declare the runtime's functions, which the other files define with only the parameters that they use.

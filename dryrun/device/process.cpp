@@ -37,8 +37,8 @@ void warn_once(const std::string& message) {
 
 void refuse_once(const std::string& message) {
   warn_once(message);
-  if (void* note = dlsym(RTLD_DEFAULT, "tcwatch_note_refusal"))
-    reinterpret_cast<void (*)(const char*)>(note)(message.c_str());
+  if (void* note = dlsym(RTLD_DEFAULT, "tcwatch_warn"))
+    reinterpret_cast<void (*)(const char*, const char*)>(note)("refused", message.c_str());
 }
 
 void* real_function(const char* soname, const char* name) {

@@ -1,7 +1,7 @@
 """Tells the shim (interpose/framework_operators.cpp) the sizes of the matrix operators that bypass cuBLAS.
 
-Each such operator gets a kernel in PyTorch's dispatcher that announces the call and passes it on. Other
-operators are not touched, PyTorch's profiler stays free, and no CUDA function is called.
+Each such operator gets a kernel in PyTorch's dispatcher that announces the call and passes it on. In a live
+run other operators are not touched, PyTorch's profiler stays free, and no CUDA function is called.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from operator import itemgetter
 from typing import Any
 
 from tcwatch import _shim
+from tcwatch._stdlib import only_stdlib
 
 # Their own kernels do the work. The names are those in report/import/operators/matrix_operators.cpp.
 FUSED = (
@@ -42,10 +43,15 @@ SCALARS = ("is_causal", "custom_mask_type", "out_dtype")
 TYPES = {
     "torch.uint8": ("unsigned char", 0),
     "torch.int8": ("signed char", 1),
+    "torch.int16": ("short int", 2),
     "torch.int32": ("int", 3),
+    "torch.int64": ("long int", 4),
     "torch.float16": ("c10::Half", 5),
     "torch.float32": ("float", 6),
     "torch.float64": ("double", 7),
+    "torch.complex64": ("c10::complex<float>", 9),
+    "torch.complex128": ("c10::complex<double>", 10),
+    "torch.bool": ("bool", 11),
     "torch.bfloat16": ("c10::BFloat16", 15),
     "torch.float8_e5m2": ("c10::Float8_e5m2", 23),
     "torch.float8_e4m3fn": ("c10::Float8_e4m3fn", 24),
@@ -55,25 +61,27 @@ MOST_REMEMBERED = 4096
 
 # PyDLL keeps the GIL, which makes these short calls cheaper.
 process = ctypes.PyDLL(None)
+IS_DRY_RUN = hasattr(process, "tcwatchNullDeviceGpu")
 registrations: list[Any] = []  # PyTorch removes a library's kernels when it is freed
 not_yet_hidden: list[Callable[..., Any]] = []
 
 
 def is_wanted() -> bool:
-    default = "1" if hasattr(process, "tcwatchNullDeviceGpu") else "0"
+    default = "1" if IS_DRY_RUN else "0"
     switch = os.environ.get("TCWATCH_OPERATORS", "").strip().lower() or default
     return _shim.library is not None and switch in ("1", "true", "yes", "on")
 
 
 def description(name: str, arguments: Iterable[Any]) -> bytes:
-    """The name, and then a line `SIZES;TYPE;VALUE` for each argument.
+    """The name, and then a line `SIZES;TYPE;VALUE;STRIDES` for each argument.
 
-    An argument is a tensor's (sizes, dtype), an integer, a dtype or None.
+    An argument is a tensor's (sizes, dtype) or (sizes, dtype, strides), an integer, a dtype or None.
     """
 
     def line(argument: Any) -> str:
         if isinstance(argument, tuple):
-            return f"{list(argument[0])};{TYPES.get(str(argument[1]), ('',))[0]};"
+            sizes, dtype, *strides = argument
+            return f"{list(sizes)};{TYPES.get(str(dtype), ('',))[0]};;{list(*strides)}"
         return f";;{argument if isinstance(argument, int) else TYPES.get(str(argument), ('', ''))[1]}"
 
     return "\n".join((name, *map(line, arguments))).encode()
@@ -84,6 +92,7 @@ def announcing_kernel(torch: Any, name: str, operator: Any) -> Callable[..., Any
     keys = torch._C.DispatchKey
     lower_keys = torch._C._dispatch_keyset_full_after(keys.BackendSelect)
     begin, end = process.tcwatch_begin_operator, process.tcwatch_end_operator
+    plain = (torch.Tensor, torch.nn.Parameter)
     redispatch, is_fused = operator.redispatch, name in FUSED
     names = [argument.name for argument in operator._schema.arguments]
     tensors = [position for position, each in enumerate(names) if each in TENSORS]
@@ -96,8 +105,7 @@ def announcing_kernel(torch: Any, name: str, operator: Any) -> Callable[..., Any
 
     def route_of(keyset: Any) -> tuple[Any, bool]:
         below = keyset & lower_keys
-        # Not CPU, meta or nested tensors, nor the fake ones that torch.compile traces with.
-        is_watched = below.highestPriorityTypeId() == keys.CUDA and not keyset.has(keys.Python)
+        is_watched = below.highestPriorityTypeId() == keys.CUDA  # not CPU, meta or nested tensors
         return routes.setdefault(keyset.raw_repr(), (below, is_watched))
 
     def describe(arguments: tuple[Any, ...]) -> bytes:
@@ -113,6 +121,7 @@ def announcing_kernel(torch: Any, name: str, operator: Any) -> Callable[..., Any
 
     def kernel(keyset: Any, *arguments: Any, **options: Any) -> Any:
         below, is_watched = routes.get(keyset.raw_repr()) or route_of(keyset)
+        is_watched = is_watched and type(arguments[0]) in plain  # torch.compile traces with fake ones
         if not (is_watched and begin(describe(arguments + defaults), arguments[0].get_device(), is_fused)):
             return redispatch(below, *arguments, **options)
         succeeded = False
@@ -153,3 +162,7 @@ def attach(torch: Any) -> None:
         for key in ["BackendSelect"] + ["AutogradCUDA"] * (name == COMPOSITE):
             if not torch._C._dispatch_has_kernel_for_dispatch_key(name, key):
                 library.impl(overloads.default, kernel, key, with_keyset=True)
+    if IS_DRY_RUN:
+        with only_stdlib():
+            from tcwatch import _dispatch  # noqa: PLC0415 (it needs PyTorch)
+        _dispatch.start()

@@ -11,7 +11,7 @@ import functools
 import operator
 from typing import Any
 
-from tcwatch._operators import MOST_REMEMBERED, description, hide_from_dynamo, is_wanted, process
+from tcwatch._operators import IS_DRY_RUN, MOST_REMEMBERED, description, hide_from_dynamo, is_wanted, process
 
 ARITHMETIC = {
     ast.Add: operator.add,
@@ -88,6 +88,17 @@ def announce(function: Any, arguments: tuple[Any, ...], options: dict[str, Any])
     return bool(found and process.tcwatch_begin_operator(*found, True))
 
 
+def tensors_text(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> bytes:
+    """Any other kernel is timed by its tensors, among which are its results."""
+    return description(
+        getattr(function, "__name__", ""),
+        (
+            (each.shape, each.dtype, each.stride()) if hasattr(each, "stride") else each if type(each) is int else None
+            for each in (*arguments, *(each for each in options.values() if hasattr(each, "stride")))
+        ),
+    )
+
+
 def attach(module: Any) -> None:
     """`module` holds Triton's JITFunction, or the CachingAutotuner through which Inductor launches."""
     if not is_wanted():
@@ -98,8 +109,14 @@ def attach(module: Any) -> None:
 
     @functools.wraps(original)
     def run(self: Any, /, *arguments: Any, **options: Any) -> Any:
-        if not announce(self.fn if is_inductor else self, arguments, options):
-            return original(self, *arguments, **options)
+        function = self.fn if is_inductor else self
+        if not announce(function, arguments, options):
+            is_new = IS_DRY_RUN and process.tcwatch_enter_operator(tensors_text(function, arguments, options))
+            try:
+                return original(self, *arguments, **options)
+            finally:
+                if IS_DRY_RUN:
+                    process.tcwatch_leave_operator(b"\n" if is_new else None)
         succeeded = False
         try:
             result = original(self, *arguments, **options)

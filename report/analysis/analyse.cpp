@@ -9,6 +9,8 @@
 #include "report/analysis/judge.hpp"
 #include "report/analysis/merge.hpp"
 #include "report/signals/explain/signals.hpp"
+#include "report/analysis/pace.hpp"
+#include "report/facts/floor.hpp"
 
 namespace tcwatch {
 
@@ -26,6 +28,8 @@ Summary totals_of(const Report& report) {
     summary.flops[op.verdict()] += op.flops().value_or(0);
     if (op.is_matrix_work() && op.predicted_time_ns)
       summary.predicted_time_ns = summary.predicted_time_ns.value_or(Range{}) + *op.predicted_time_ns;
+    if (op.counts() && op.predicted_time_ns)
+      summary.predicted_kernel_time_ns = summary.predicted_kernel_time_ns.value_or(Range{}) + *op.predicted_time_ns;
     if (!tally.time_ns) continue;
     accumulate(summary.kernel_time_ns, tally.time_ns);
     accumulate(summary.outside_calls_ns, std::optional(op.kind == OpKind::kernel ? *tally.time_ns : 0));
@@ -50,10 +54,15 @@ Report analyse(std::vector<Run> runs, const std::function<void(Run&)>& load) {
   report.rules_version = kRulesVersion;
   {
     const RunFacts facts(report);
-    for (std::size_t i = 0; i < report.ops.size(); ++i)
-      report.ops[i].predicted_time_ns = predicted_time(facts[i]);
-    report.ledger = Ledger(report.ops);
+    for (std::size_t i = 0; i < report.ops.size(); ++i) {
+      Op& op = report.ops[i];
+      op.predicted_time_ns = predicted_time(facts[i]);
+      const auto bound = bound_of(facts[i]);
+      op.floor_time_ns = bound ? std::optional<Nanoseconds>(std::min(bound->floor_ns() * static_cast<double>(op.runs()), 1e18)) : std::nullopt;
+    }
+    report.ledger = Ledger(report);
     report.summary = totals_of(report);
+    measure_step(report, facts);
     report.findings = find_root_causes(report, facts, is_matrix_heavy(report));
     report.summary.headroom = headroom_of(facts, report.ledger);
   }

@@ -6,7 +6,7 @@
 #include "base/units.hpp"
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
-#include "report/signals/quantities.hpp"
+#include "report/analysis/pace.hpp"
 
 namespace tcwatch {
 namespace {
@@ -14,7 +14,6 @@ namespace {
 constexpr double kMatrixHeavy = 0.1;
 constexpr double kTooMuchUnknown = 0.25;
 constexpr double kSmallSpeedup = 1.1;
-constexpr double kMostlyIdle = 0.5;
 constexpr double kWorthExplaining = 0.2;  // of the job's time
 
 struct Conclusion {
@@ -72,19 +71,15 @@ std::string_view ran(const Report& report, Verdict verdict) {
 
 std::string speedup_sentence(const Report& report) {
   const Speedup& speedup = *report.summary.speedup;
-  const Finding& first = report.findings.front();
-  double all = 0;
-  for (const Finding& finding : report.findings) {
-    if (finding.actionable) all += finding.estimated_saving_ns.value_or(Range{}).typical;
-  }
-  const double part = first.estimated_saving_ns->typical / all;
-  return formatted("{} {} less {} is {}within reach; {} from {}.",
-                   speedup.typical < kSmallSpeedup ? "A small gain: about" : "About", speedup_text(speedup),
-                   report.ledger.whole_text(), report.ledger.measured() ? "" : "predicted to be ",
-                   part > 0.995 ? "all of it"
-                   : part > 0.5 ? "most of it"
-                                : "the largest part",
-                   first.action);
+  std::string action = report.findings.front().action;
+  if (action.find('_') >= action.find(' ')) action[0] = static_cast<char>(std::toupper(action[0]));
+  const auto others = static_cast<std::uint64_t>(std::ranges::count_if(report.findings, &Finding::actionable) - 1);
+  const double time = report.per_step(report.ledger.whole_ns());
+  const std::string times = formatted("from {} to {}", duration_text(time), duration_text(time / speedup.typical));
+  return formatted("{}{} would cut {} by {}{}: {}{}.", action,
+                   others > 0 ? formatted(", with {},", counted(others, "smaller fix")) : "", report.ledger.whole_text(),
+                   speedup.typical < kSmallSpeedup ? "only " : "", speedup_text(speedup),
+                   report.summary.step ? "a step " + times : times + " in all", report.ledger.measured() ? "" : ", as predicted");
 }
 
 // The first finding decides, so that the two never disagree.
@@ -119,20 +114,6 @@ std::string excused_work(const Report& report) {
   if (largest == times.end() || largest->second <= kWorthExplaining * ledger.whole_ns()) return "";
   return formatted(" {} of {}{} is {}.", percent_text(std::min(largest->second / ledger.whole_ns(), 1.0)),
                    report.ledger.measured() ? "" : "predicted ", report.ledger.whole_text(), largest->first);
-}
-
-// One busy rank shows that the job as a whole is not waiting.
-std::string idle_gpu(const Report& report) {
-  std::optional<double> busiest;
-  for (const Signal& signal : report.signals) {
-    if (is(signal, Quantity::gpu_activity) && signal.scope == SignalScope::process && signal.value) {
-      busiest = std::max(busiest.value_or(0), *signal.value);
-    }
-  }
-  if (!busiest || *busiest >= kMostlyIdle) return "";
-  return formatted(
-      "The GPU was idle for {} of this recording, so look first at start-up, input and the CPU. ",
-      percent_text(1 - *busiest));
 }
 
 Conclusion not_matrix_heavy(const Report& report) {
@@ -235,13 +216,15 @@ void diagnose(Report& report) {
     if (!found_fault) diagnosis = Diagnosis::inconclusive;
   }
   summary.diagnosis = diagnosis;
-  summary.headline = idle_gpu(report) + headline;
+  summary.headline = headline;
   if (diagnosis == Diagnosis::inconclusive) {
     summary.speedup.reset();
     summary.headline += largest_unknown(report);
   }
   if (diagnosis == Diagnosis::healthy || diagnosis == Diagnosis::not_matrix_heavy)
     summary.headline += excused_work(report);
+  summary.wall_speedup = wall_speedup_of(report);
+  summary.headline += pace_note(report);
 }
 
 }  // namespace tcwatch

@@ -41,7 +41,7 @@ std::size_t add_device(std::vector<Device>& devices, Device device) {
 // What keeps apart operations that have one identity.
 std::string variant_of(const Op& op, const Device& device) {
   std::string text =
-      formatted("{} {} {} {} {} {} {} {}", op.api, op.epilogue, op.algorithm, !op.counts(), device.name,
+      formatted("{} {} {} {} {} {} {} {}", op.api, op.epilogue, op.algorithm, op.start_up ? "start-up" : op.counts() ? "false" : "true", device.name,
                 device.capability, name_of(op.verdict()), name_of(op.judgement->evidence));
   if (const auto* attention = std::get_if<AttentionShape>(&op.shape);
       attention != nullptr && attention->causal)
@@ -86,6 +86,7 @@ void absorb(Op& into, Op op) {
   into.by_inductor |= op.by_inductor;
   if (into.phase != op.phase) into.phase = Phase::unknown;
   for (Kernel& kernel : op.kernels) add_kernel(into.kernels, std::move(kernel));
+  for (Traffic& traffic : op.traffic) add_traffic(into.traffic, std::move(traffic));
   for (const SourceShare& share : op.by_source) add_share(into.by_source, share);
   for (CallSite& site : op.call_sites) {
     auto& sites = into.call_sites;

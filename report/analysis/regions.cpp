@@ -140,7 +140,10 @@ void narrow_to_region(Run& run, const std::string& region) {
   run.signals.clear();
   for (Device& device : run.devices) device.activity.reset();
   const bool lost_regions = std::ranges::count(run.warnings, "too_many_regions", &Warning::code) > 0;
-  for (Source& source : run.sources) source.complete &= !lost_regions;
+  for (Source& source : run.sources) {
+    source.complete &= !lost_regions;
+    source.steps.reset();
+  }
 }
 
 }  // namespace tcwatch

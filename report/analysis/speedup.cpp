@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/analysis/findings/saving.hpp"
+#include "report/timing/timing.hpp"
 
 namespace tcwatch {
 namespace {
@@ -39,16 +40,17 @@ std::optional<Route> narrowed(Route route, const Facts& f, DataType type) {
   route.problem.output = route.problem.input;
   route.problem.input = type;
   route.problem.older_kernel = false;
-  route.other_bytes += (work.a + work.b) * (element_bytes(f.seen.input) + element_bytes(type));
+  route.add_pass(Motion::elementwise, work.a + work.b, element_bytes(f.seen.input) + element_bytes(type), f.hardware);
   return route;
 }
 
 }  // namespace
 
 std::optional<Range> predicted_time(const Facts& f) {
+  if (f.op.verdict() == Verdict::non_matrix) return timing::predict_traffic(f.op, f.hardware);
   auto route = f.op.is_matrix_work() ? route_of(f) : std::nullopt;
-  // Where kernels were timed, those beside it have operations and times of their own.
-  if (route && f.op.gpu_time_ns()) route->other_bytes = 0;
+  // The kernels beside it may have operations and times of their own.
+  if (route && (f.op.gpu_time_ns() || f.context.neighbours.known())) route->other_ns = 0;
   const auto each = route ? time_of(*route, f.hardware) : std::nullopt;
   return each ? std::optional(*each * static_cast<double>(f.op.runs())) : std::nullopt;
 }
@@ -69,8 +71,8 @@ std::vector<Headroom> headroom_of(const RunFacts& facts, const Ledger& ledger) {
   for (const DataType type : {DataType::bf16, DataType::fp8_e4m3}) {
     Range saved;
     for (const Facts& f : facts) {
-      const auto before =
-          f.op.verdict() == Verdict::tensor_core && f.op.counts() ? route_of(f) : std::nullopt;
+      const bool may_gain = f.op.verdict() == Verdict::tensor_core || (type == DataType::bf16 && f.op.verdict() != Verdict::not_applicable);
+      const auto before = may_gain && f.op.counts() ? route_of(f) : std::nullopt;
       const auto after = before ? narrowed(*before, f, type) : std::nullopt;
       if (after) saved += time_saved(f, *before, *after).value_or(Range{});
     }

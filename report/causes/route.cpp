@@ -9,6 +9,7 @@ namespace tcwatch {
 namespace {
 
 constexpr double kLeastGain = 1.1;
+constexpr Range kSpreadOfOthers{0.75, 1, 1.35};
 
 timing::Units units_of(const Facts& f) {
   using enum timing::Units;
@@ -24,6 +25,11 @@ timing::Units units_of(const Facts& f) {
 void Route::narrow_to(DataType type) {
   problem.input = problem.output = type;
   allow_tensor_cores();
+}
+
+void Route::add_pass(Motion motion, double elements, double bytes_of_each, const Hardware& hardware) {
+  const auto time = timing::memory_pass(motion, elements * bytes_of_each, elements, hardware);
+  other_ns += time && elements > 0 ? time->typical : 0;
 }
 
 void Route::align(const std::vector<Misalignment>& numbers) {
@@ -56,7 +62,7 @@ std::optional<Range> time_of(const Route& route, const Hardware& hardware) {
   const auto time = timing::predict(route.problem, hardware);
   if (!time) return std::nullopt;
   const Range own = *time * route.part;
-  return route.other_bytes > 0 ? own + *timing::memory_pass(route.other_bytes, hardware) : own;
+  return own + kSpreadOfOthers * route.other_ns;
 }
 
 bool may_pay(const Route& before, const Route& after, const Hardware& hardware) {

@@ -11,12 +11,14 @@ struct Route {
   std::vector<Misalignment> misaligned;  // the numbers behind the problem's alignment
   Operands<std::uint8_t> pointer_alignment;
   double part = 1;            // of the problem, that one call does
-  double other_bytes = 0;     // that other kernels move for each call: a softmax, a cast, a padding copy
+  double other_ns = 0;        // that other kernels take for each call: a softmax, a cast, a padding copy
   bool as_predicted = false;  // it takes the time that the model gives, whatever was measured before
 
   bool operator==(const Route&) const = default;
 
   void allow_tensor_cores() { problem.units = timing::Units::tensor_cores_allowed; }
+  // One more kernel reads and writes this many elements.
+  void add_pass(Motion motion, double elements, double bytes_of_each, const Hardware& hardware);
   void narrow_to(DataType type);  // and allow Tensor Cores
   // These numbers are no longer misaligned. With none, the kernel alone showed that something was.
   void align(const std::vector<Misalignment>& numbers);

@@ -20,7 +20,7 @@ struct UnalignedDimension final : Misaligned {
 
   std::optional<Route> fixed(Route route, const Facts& f, const Fault& fault) const override {
     for (const Misalignment& number : fault.numbers) pad(route, number, f);
-    if (copies_pay(f, fault)) route.other_bytes += bytes_copied(f, fault);
+    if (copies_pay(f, fault)) add_copies(route, f, fault);
     return aligned(route, f, fault);
   }
 
@@ -45,18 +45,15 @@ struct UnalignedDimension final : Misaligned {
 
   // Padding a trained model at the call copies the operands that have the size. Half of those copies serve
   // the backward pass again.
-  static double bytes_copied(const Facts& f, const Fault& fault) {
-    if (f.gemm() == nullptr || f.gemm()->batch > 1 || fault.follows_data) return 0;
+  static void add_copies(Route& route, const Facts& f, const Fault& fault) {
+    if (f.gemm() == nullptr || f.gemm()->batch > 1 || fault.follows_data) return;
     const Work work = work_of(f.op.shape);
-    double elements = 0;
     for (const Misalignment& number : fault.numbers) {
       // A weight's gradient reads the copy that was padded for the input's.
       if (number.name == Dimension::n && is_backward(f.op)) continue;
-      elements += number.name == Dimension::m   ? work.a + work.d
-                  : number.name == Dimension::n ? work.b + work.d
-                                                : work.a + work.b;
+      for (const double elements : {number.name == Dimension::n ? work.b : work.a, number.name == Dimension::k ? work.b : work.d})
+        route.add_pass(Motion::copy, elements * (is_backward(f.op) ? 0.5 : 1), 2 * element_bytes(f.seen.input), f.hardware);
     }
-    return elements * element_bytes(f.seen.input) * (is_backward(f.op) ? 1 : 2);
   }
 
   // With few rows, as in decoding, copying the weight takes longer than the product. It is then padded once.
@@ -64,8 +61,8 @@ struct UnalignedDimension final : Misaligned {
     const auto before = route_of(f);
     if (!before) return true;
     Route after = aligned(*before, f, {.numbers = before->misaligned});
-    after.other_bytes += bytes_copied(f, fault);
-    return after.other_bytes == 0 || may_pay(*before, after, f.hardware);
+    add_copies(after, f, fault);
+    return after.other_ns == 0 || may_pay(*before, after, f.hardware);
   }
 
   static bool copies_mostly_pay(const Situation& s) {

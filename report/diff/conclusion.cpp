@@ -90,9 +90,7 @@ void conclude_from_time(Comparison& c, const WorkComparison& work) {
 void add_prediction(Comparison& c) {
   const Summary& before = c.before->summary;
   const Summary& after = c.after->summary;
-  if (!c.before->predicted() || !c.after->predicted() || !before.predicted_time_ns ||
-      !after.predicted_time_ns)
-    return;
+  if (!c.before->predicted() || !c.after->predicted()) return;
   const auto flops = [](const Summary& summary) {
     return std::reduce(summary.flops.begin(), summary.flops.end());
   };
@@ -100,15 +98,14 @@ void add_prediction(Comparison& c) {
   // Work whose verdict is unknown has no prediction, and would count as taking no time.
   const bool all_predicted =
       before.flops[Verdict::unknown] + after.flops[Verdict::unknown] <= kMostUntimed * flops(before);
-  const double old_time = before.predicted_time_ns->typical;
-  const double new_time = after.predicted_time_ns->typical;
+  const auto [old_time, new_time, whole] = predicted_times(c);
   if (!(c.same_work || same_flops) || !all_predicted || old_time <= 0 || new_time <= 0) return;
   const double ratio = old_time / new_time;
   c.predicted_speedup = ratio;
   const std::string change =
       std::abs(ratio - 1) < kFlopsTolerance
-          ? "the same matrix time"
-          : formatted("{:.2f}x {} matrix time", std::max(ratio, 1 / ratio), ratio > 1 ? "less" : "more");
+          ? formatted("the same {}", whole)
+          : formatted("{:.2f}x {} {}", std::max(ratio, 1 / ratio), ratio > 1 ? "less" : "more", whole);
   c.headline = formatted(
       "{}, predicted to take {}: {} before, {} after. A change of speed is not established: a dry run "
       "measures no time.",
@@ -143,6 +140,12 @@ void add_notes(Comparison& c, const WorkComparison& work) {
 }
 
 }  // namespace
+
+PredictedTimes predicted_times(const Comparison& c) {
+  const Ledger &before = c.before->ledger, &after = c.after->ledger;
+  if (before.whole != after.whole) return {before.matrix_ns(), after.matrix_ns(), "matrix time"};
+  return {before.computing_ns(), after.computing_ns(), before.whole_text()};
+}
 
 WorkComparison compare_work(const std::vector<Match>& matches) {
   const auto undecided = [](const Match& match) { return match.family == kUndecidedFamily; };

@@ -13,6 +13,13 @@ struct WorkComparison {
   double flops_ratio = 1;     // after to before; padding moves it
 };
 
+// Of two dry runs: of all kernels where both have that, else of the matrix work.
+struct PredictedTimes {
+  double before, after;
+  std::string_view of;
+};
+PredictedTimes predicted_times(const Comparison& comparison);
+
 WorkComparison compare_work(const std::vector<Match>& matches);
 
 // Sets the conclusion, the speed-up, the headline and the notes, once everything else is filled in.

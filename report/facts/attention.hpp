@@ -9,6 +9,10 @@
 
 namespace tcwatch {
 
+inline double scores_of(const AttentionShape& s) {
+  return static_cast<double>(s.batch) * static_cast<double>(s.seq_q) * static_cast<double>(s.seq_kv);
+}
+
 class AttentionProducts {
  public:
   struct Product {

@@ -130,6 +130,7 @@ void note_sizes(Context& context, const Op& op) {
   if (gemm != nullptr && gemm->batch == 1 && !is_backward(op))
     context.layer_widths.insert({gemm->m, gemm->k});
   const auto* product = context.attention.find(op);
+  if (product != nullptr) context.runs_by_scores[scores_of(product->shape)] += static_cast<double>(op.runs());
   const auto* attention = product != nullptr ? &product->shape : std::get_if<AttentionShape>(&op.shape);
   if (attention != nullptr && attention->head_dim > 0) {
     context.head_sizes.emplace(attention->head_dim, product != nullptr ? attention->batch : attention->heads);
@@ -169,6 +170,7 @@ Context::Context(const Run& run, std::span<const Observation> seen) : attention(
   mostly_half_precision = is_mostly_half(work);
   usual_type = static_cast<DataType>(std::ranges::max_element(work) - work.begin());
   for (std::size_t i = 0; i < run.devices.size(); ++i) hardware.push_back(hardware_of(run, i, seen));
+  neighbours = Neighbours(run, hardware);
   fp64_share = fp64_share_of(run, seen, hardware);
   usual_slowness = usual_slowness_of(run, seen, hardware);
   const bool is_table = std::ranges::count(run.sources, SourceKind::kernel_table, &Source::kind) > 0;

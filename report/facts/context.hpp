@@ -9,6 +9,7 @@
 #include "report/facts/attention.hpp"
 #include "report/facts/observation.hpp"
 #include "report/model/hardware.hpp"
+#include "report/facts/neighbours.hpp"
 
 namespace tcwatch {
 
@@ -37,6 +38,8 @@ struct Context {
   bool tf32_may_be_hidden = false, sizes_may_explain = false;
   std::uint64_t loose_convolutions = 0;  // launches outside any call
   AttentionProducts attention;
+  Neighbours neighbours;
+  std::map<double, double> runs_by_scores;  // of attention's separate products, by the elements of its scores
   std::set<std::int64_t> layer_widths;  // the inputs and outputs of linear layers
   // The head sizes of attention, each with a multiple of its number of heads.
   std::map<std::int64_t, std::int64_t> head_sizes;

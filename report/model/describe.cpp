@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <cmath>
 
 #include "base/format.hpp"
 #include "base/path.hpp"
@@ -123,8 +124,22 @@ std::string sampling_note(const Report& report) {
   return note;
 }
 
+std::string step_note(const Report& report) {
+  const auto& step = report.summary.step;
+  if (!step) return "";
+  std::string text = formatted("{}, each of {}", counted(step->count, "step"), counted(std::llround(step->launches), "launch"));
+  if (step->gpu_time_ns) {
+    text += formatted(" and {} of GPU time", duration_text(static_cast<double>(*step->gpu_time_ns)));
+  } else if (step->predicted_time_ns) {
+    text += formatted(" and a predicted {} of {}", duration_text(step->predicted_time_ns->typical), report.ledger.whole_text());
+  }
+  if (step->wall_time_ns) text += formatted(", in {} on the clock", duration_text(static_cast<double>(*step->wall_time_ns)));
+  if (const auto& share = report.summary.flops_utilization) text += formatted(": {} of the GPU's peak FLOPs", percent_text(*share));
+  return text + '.';
+}
+
 std::vector<std::string> notes_on(const Report& report) {
-  std::vector notes{sampling_note(report), report.ledger.aside_note(), headroom_note(report)};
+  std::vector notes{step_note(report), sampling_note(report), report.ledger.aside_note(), headroom_note(report)};
   std::erase(notes, "");
   return notes;
 }
@@ -152,7 +167,7 @@ std::string gain_text(const Report& report, const Finding& finding) {
       saving.typical > 0 && saving.typical <= ledger.whole_ns()
           ? formatted("{} of {}, ", percent_text(saving.typical / ledger.whole_ns()), ledger.whole_text())
           : "";
-  return formatted("{}{}, {}", share, time_text(saving), ledger.measured() ? "estimated" : "predicted");
+  return formatted("{}{}{}, {}", share, time_text(saving * report.per_step(1)), report.summary.step && saving.high > 0 ? " a step" : "", ledger.measured() ? "estimated" : "predicted");
 }
 
 std::string pasteable(const Snippet& snippet) {
@@ -172,6 +187,10 @@ std::string layers_text(const std::vector<std::string>& layers, std::size_t most
          (shown < layers.size() ? formatted(" (+{} more)", layers.size() - shown) : "");
 }
 
+std::string factor_text(double factor) {
+  return formatted("{:.{}f}x", factor, factor < 1.2 ? 2 : factor < 10 ? 1 : 0);
+}
+
 std::string speedup_text(const Range& speedup) {
   int digits = speedup.typical < 1.01 ? 3 : speedup.typical < 1.2 ? 2 : speedup.typical < 10 ? 1 : 0;
   // "1.4 to 1.4" would read as certain.
@@ -189,14 +208,14 @@ std::string time_text(const Range& time) {
 
 std::string headroom_note(const Report& report) {
   const Summary& summary = report.summary;
-  if (summary.headroom.empty() || !summary.speedup || summary.diagnosis != Diagnosis::healthy) return "";
+  if (!summary.speedup || summary.diagnosis == Diagnosis::not_matrix_heavy) return "";
+  const bool is_healthy = summary.speedup->typical == 1;
   std::vector<std::string> parts;
-  parts.reserve(summary.headroom.size());
   for (const auto& [dtype, speedup] : summary.headroom) {
-    parts.push_back(formatted("about {} in {}", speedup_text(speedup), name_of(dtype)));
+    if (is_healthy || (dtype == DataType::bf16 && speedup.typical > 1.1 * summary.speedup->typical))
+      parts.push_back(formatted("{} would cut {} by {}", dtype == DataType::bf16 ? "BF16" : "FP8", report.ledger.whole_text(), speedup_text(speedup)));
   }
-  return formatted("If accuracy allows, {} is predicted to fall by {}.", report.ledger.whole_text(),
-                   join(parts, ", or "));
+  return parts.empty() ? "" : formatted("If accuracy allows, {}{}.", join(parts, ", or "), is_healthy ? "" : ", in all");
 }
 
 std::string describe(const Exit& exit) {

@@ -18,6 +18,11 @@ namespace tcwatch {
 
 inline constexpr int kSchemaVersion = 1;
 
+void fields(auto& v, Is<Steps> auto& s) {
+  v("count", s.count);
+  v("wall_time_ns", s.wall_time_ns);
+}
+
 void fields(auto& v, Is<Source> auto& s) {
   v("kind", s.kind);
   v("complete", s.complete);
@@ -43,6 +48,8 @@ void fields(auto& v, Is<Source> auto& s) {
   v("libraries", s.libraries);
   v("environment", s.environment);
   v.known("unlisted_ns", s.unlisted_ns);
+  v("steps", s.steps);
+  v("sees_operators", s.sees_operators);
   v("dropped_records", s.dropped_records);
   v("untimed_in_windows", s.untimed_in_windows);
 }
@@ -111,11 +118,30 @@ void fields(auto& v, Is<Headroom> auto& h) {
   v("speedup", h.speedup);
 }
 
+void fields(auto& v, Is<Step> auto& s) {
+  v("count", s.count);
+  v("launches", s.launches);
+  v("gpu_time_ns", s.gpu_time_ns);
+  time_range_field(v, "predicted_time_ns", s.predicted_time_ns);
+  v("wall_time_ns", s.wall_time_ns);
+}
+
+void fields(auto& v, Is<TimeShares> auto& s) {
+  v("matrix", s.matrix);
+  v("copies", s.copies);
+  v("other", s.other);
+  v("collective", s.collective);
+}
+
 void fields(auto& v, Is<Summary> auto& s) {
   v("diagnosis", s.diagnosis);
   v.text("headline", s.headline);
   v("speedup", s.speedup);
+  v("wall_speedup", s.wall_speedup);
   v("headroom", s.headroom);
+  v("step", s.step);
+  v("time_shares", s.time_shares);
+  v("flops_utilization", s.flops_utilization);
   v("basis", s.basis);
   v("calls", s.calls);
   v("failed_calls", s.failed_calls);
@@ -144,6 +170,7 @@ void fields(auto& v, Is<Summary> auto& s) {
   });
   v("outside_calls_ns", s.outside_calls_ns);
   time_range_field(v, "predicted_time_ns", s.predicted_time_ns);
+  time_range_field(v, "predicted_kernel_time_ns", s.predicted_kernel_time_ns);
 }
 
 void fields(auto& v, Is<Signal> auto& s) {

@@ -5,13 +5,13 @@
 #include <span>
 #include <string>
 
-#include "report/model/op.hpp"
+#include "report/model/run.hpp"
 
 namespace tcwatch {
 
 // What shares and rankings are weighed in: time where most of the work was timed, else FLOPs.
 TCWATCH_ENUM(Basis, time, flops)
-// What a gain is a part of: all kernels where their times are known, else the matrix work alone.
+// What a gain is a part of: all kernels where their times are known or predicted, else the matrix work alone.
 TCWATCH_ENUM(Whole, gpu_time, matrix_time)
 
 // Of an operation that has its verdict.
@@ -21,7 +21,7 @@ struct Ledger {
   Ledger() = default;
   // Enters the cost of each operation, which must have its verdict and its prediction. A saved report states
   // its basis.
-  explicit Ledger(std::span<Op> ops, std::optional<Basis> stated = {});
+  explicit Ledger(Run& run, std::optional<Basis> stated = {});
 
   Basis basis = Basis::flops;
   Whole whole = Whole::matrix_time;
@@ -30,7 +30,9 @@ struct Ledger {
   EnumArray<Verdict, double> ns_by_verdict{}, weight_by_verdict{};
   EnumArray<Provenance, double> ns_by_provenance{};
   Tally tally;
+  std::uint64_t launches = 0;  // a call that was not seen to launch counts as one
   std::uint64_t uncosted_launches = 0;  // neither timed nor predicted
+  std::string an_uncosted_kernel;  // where others were predicted
 
   bool measured() const { return basis == Basis::time; }
   double matrix_ns() const { return ns_by_category[Category::matrix]; }
@@ -46,6 +48,17 @@ struct Ledger {
   std::string weight_text(double weight) const;  // "1.67 ms", "316 GFLOP"
   std::string share_text(double share) const;    // "12% of matrix time"
   std::string_view whole_text() const { return whole == Whole::gpu_time ? "GPU time" : "matrix time"; }
+
+  // The job by parts: matrix work by its verdict and the rest by its category. They are times if the whole
+  // is, and else FLOPs. Empty ones are left out.
+  struct Part {
+    std::string_view name;
+    Verdict verdict;
+    double share;
+    std::string amount;
+  };
+  std::vector<Part> parts() const;
+  std::string_view parts_title() const { return measured() || whole == Whole::gpu_time ? "GPU time" : "FLOPs"; }
   // Says what counts in no share. Empty if nothing.
   std::string aside_note() const;
 };

@@ -16,9 +16,13 @@ Work count_work(std::monostate /*no shape*/) {
   return {};
 }
 
-Work count_work(const GemmShape& s) {
+Work count_work(const GemmShape& given) {
+  const GemmShape s = evenly_grouped(given);
+  const bool strided = s.batch_stride.c != 0 || s.batch_stride.d != 0;
+  const auto copies = [&](std::int64_t stride) { return strided && stride == 0 ? 1 : s.batch; };
   return {s.groups > 0 ? s.multiply_adds_of_all_groups : product(s.batch, s.m, s.n, s.k),
-          product(s.batch, s.m, s.k), product(s.batch, s.k, s.n), product(s.batch, s.m, s.n)};
+          product(copies(s.batch_stride.a), s.m, s.k), product(copies(s.batch_stride.b), s.k, s.n),
+          product(s.batch, s.m, s.n)};
 }
 
 Work count_work(const ConvShape& s) {
@@ -69,6 +73,30 @@ std::optional<Nanoseconds> time_of_launches(const Op& op) {
 }
 
 }  // namespace
+
+GemmShape evenly_grouped(GemmShape shape) {
+  const auto stride = shape.batch_stride;
+  if (shape.groups <= 1 || shape.batch != 1 || stride == Operands<std::int64_t>{}) return shape;
+  std::int64_t& divided = stride.a != 0 ? shape.n : stride.b != 0 ? shape.m : shape.k;
+  shape.batch = std::clamp<std::int64_t>(divided, 1, shape.groups);
+  divided /= shape.batch;
+  shape.batch_stride = {};
+  return shape;
+}
+
+void add_traffic(std::vector<Traffic>& all, Traffic more) {
+  constexpr std::size_t kMostKept = 256;
+  const auto key = [](const Traffic& t) { return std::tie(t.bytes, t.elements, t.row, t.from, t.to, t.name); };
+  auto same = std::ranges::find(all, key(more), key);
+  if (same == all.end() && all.size() < kMostKept) return all.push_back(std::move(more));
+  if (same == all.end()) {
+    same = all.end() - 1;
+    const double share = product(more.launches) / std::max(product(same->launches + more.launches), 1.0);
+    *same = {"", same->launches, std::lerp(same->bytes, more.bytes, share), std::lerp(same->elements, more.elements, share), 0, {}, {}, same->time_ns};
+  }
+  same->launches += more.launches;
+  accumulate(same->time_ns, more.time_ns);
+}
 
 Work work_of(const Shape& shape) {
   return std::visit([](const auto& sizes) { return count_work(sizes); }, shape);

@@ -79,6 +79,20 @@ struct AttentionCall {
   bool causal = false;
 };
 
+// The launches of a kernel that multiplies nothing, for one of a framework's operators on tensors of one size.
+struct Traffic {
+  std::string name;  // the operator's: "aten::add". Empty for the sum of those past the cap
+  std::uint64_t launches = 0;
+  double bytes = 0;     // that each launch reads and writes
+  double elements = 0;  // in the largest tensor that it goes through
+  std::int64_t row = 0;  // that tensor's last size
+  DataType from{}, to{};  // of what it reads first, and of what it writes
+  std::optional<Nanoseconds> time_ns;
+};
+
+// Joins it to an equal entry.
+void add_traffic(std::vector<Traffic>& all, Traffic more);
+
 struct Judgement {
   Verdict verdict = Verdict::unknown;
   Evidence evidence = Evidence::none;
@@ -115,10 +129,12 @@ struct Recorded : Calls {
   Phase phase = Phase::unknown;
   bool by_inductor = false;  // issued by the code that torch.compile generates
   bool trial = false;        // run only to choose an algorithm
+  bool start_up = false;     // run only before the first step
   // Stands for calls past the cap on distinct operations. Its shape, if any, is that of the first of them.
   bool pooled = false;
   std::optional<double> pooled_multiply_adds;  // the mean of its calls
   std::vector<Kernel> kernels;
+  std::vector<Traffic> traffic;  // of as many of its launches as had sizes
   std::vector<CallSite> call_sites;
   // The installed Python packages on the call path, to two levels and without PyTorch itself:
   // "transformers.trainer", "transformers.models", "lightning.pytorch", "bitsandbytes.nn".
@@ -132,7 +148,7 @@ struct Recorded : Calls {
   std::optional<Nanoseconds> stated_time_ns;  // a report's own total, where its kernels do not add up to it
 };
 
-TCWATCH_ENUM(Category, matrix, copies, other, collective, trial)
+TCWATCH_ENUM(Category, matrix, copies, other, collective, trial, start_up)
 // Where a time comes from. An estimate scales measured launches up to all of them.
 TCWATCH_ENUM(Provenance, none, predicted, estimated, measured)
 
@@ -149,6 +165,7 @@ struct Concluded {
   std::string id;
   std::optional<Judgement> judgement;
   std::optional<Range> predicted_time_ns;  // of all its runs, on the route that it took
+  std::optional<Nanoseconds> floor_time_ns;  // the least that their useful work takes on this GPU
   Cost cost;
 };
 
@@ -156,7 +173,7 @@ struct Op : Recorded, Concluded {
   CallInterface interface() const;
   bool is_cudnn() const { return interface() >= CallInterface::cudnn; }
   // The job's own work. Nothing else bears on a finding, a share or a gain.
-  bool counts() const { return !trial; }
+  bool counts() const { return !trial && !start_up; }
   Tally tally() const;
   std::uint64_t launches() const;
   std::uint64_t runs() const;  // how often its work was done
@@ -182,11 +199,14 @@ void parse_kernel_names(std::vector<Op>& ops);
 double element_bytes(DataType type);       // 0.5 for FP4, 0 if unknown
 int flops_of_multiply_add(DataType type);  // 2, or 8 for complex numbers
 
-// The size of a problem: multiply-adds, and the elements of its two inputs and its output.
+// The size of a problem: multiply-adds, and the distinct elements of its two inputs and its output.
 struct Work {
   double multiply_adds = 0;
   double a = 0, b = 0, d = 0;
 };
+
+// A product whose groups divide one of its sizes, as a batch of equal ones. Any other as it is.
+GemmShape evenly_grouped(GemmShape shape);
 
 Work work_of(const Shape& shape);  // all 0 where a size is not known
 int gates_of(RnnCell cell);

@@ -223,6 +223,17 @@ void fields(auto& v, Is<AttentionCall> auto& call) {
   v("causal", call.causal);
 }
 
+void fields(auto& v, Is<Traffic> auto& t) {
+  v("operator", t.name);
+  v("launches", t.launches);
+  v("bytes", t.bytes);
+  v("elements", t.elements);
+  v.known("row", t.row);
+  v.known("from", t.from);
+  v.known("to", t.to);
+  v("gpu_time_ns", t.time_ns);
+}
+
 void fields(auto& v, Is<Op> auto& op) {
   v("id", op.id);
   v("kind", op.kind);
@@ -244,6 +255,7 @@ void fields(auto& v, Is<Op> auto& op) {
       [](std::optional<Nanoseconds> time) { return std::make_optional(time); });
   v.derived("estimated_gpu_time_ns", op.estimated_time_ns());
   time_range_field(v, "predicted_time_ns", op.predicted_time_ns);
+  v("floor_time_ns", op.floor_time_ns);
   v.derived("category", op.cost.category);
   v.derived("cost_ns",
             op.cost.provenance != Provenance::none ? std::optional(std::llround(op.cost.ns)) : std::nullopt);
@@ -267,9 +279,11 @@ void fields(auto& v, Is<Op> auto& op) {
   v("by_inductor", op.by_inductor);
   v("former_ids", op.former_ids);
   v("trial", op.trial);
+  v("start_up", op.start_up);
   v("pooled", op.pooled);
   v("pooled_multiply_adds", op.pooled_multiply_adds);
   v("kernels", op.kernels);
+  v("traffic", op.traffic);
   v("call_sites", op.call_sites);
   v("packages", op.packages);
   v("layers", op.layers);

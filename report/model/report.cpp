@@ -45,6 +45,10 @@ std::string Run::why_cut_short() const {
   return std::ranges::any_of(sources, is_cut) || lost_work() ? "The recording is incomplete" : "";
 }
 
+double Report::per_step(double ns) const {
+  return summary.step && ledger.launches > 0 ? ns * summary.step->launches / static_cast<double>(ledger.launches) : ns;
+}
+
 bool Report::predicted() const {
   const auto has = [this](SourceKind kind) {
     return std::ranges::find(sources, kind, &Source::kind) != sources.end();

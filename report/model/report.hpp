@@ -66,7 +66,20 @@ struct Speedup : Range {
   Whole of{};
 };
 
-// What a narrower type would add to a healthy job.
+// A mean step, on one GPU.
+struct Step {
+  std::uint64_t count = 0;
+  double launches = 0;
+  std::optional<Nanoseconds> gpu_time_ns, wall_time_ns;
+  std::optional<Range> predicted_time_ns;
+};
+
+// Of GPU time.
+struct TimeShares {
+  double matrix = 0, copies = 0, other = 0, collective = 0;
+};
+
+// What the job as it is would gain from a narrower type.
 struct Headroom {
   DataType dtype{};
   Range speedup;
@@ -87,12 +100,17 @@ struct Summary {
   EnumArray<Verdict, double> flops{};
   std::optional<Nanoseconds> outside_calls_ns;
   std::optional<Range> predicted_time_ns;  // of the matrix work that has a prediction
+  std::optional<Range> predicted_kernel_time_ns;  // likewise of all work that counts
+  std::optional<TimeShares> time_shares;
+  std::optional<Step> step;
+  std::optional<double> flops_utilization;  // of the peak for their types, in the steps' wall time
   std::optional<Speedup> speedup;
+  std::optional<Range> wall_speedup;
   std::vector<Headroom> headroom;
 };
 
 // Goes up when a release learns to make findings that the one before could not.
-inline constexpr int kRulesVersion = 2;
+inline constexpr int kRulesVersion = 3;
 
 struct Report : Run {
   int rules_version = 1;  // of the release that judged it
@@ -102,6 +120,8 @@ struct Report : Run {
   std::vector<TriageStep> triage;
   std::vector<std::string> signal_notes;  // what the signals mean for this job, in plain words
 
+  // Of a time over the whole run: that of one step on one GPU, or all of it where there are no steps.
+  double per_step(double ns) const;
   // Every source with operations is a dry run.
   bool predicted() const;
 };

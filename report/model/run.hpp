@@ -25,6 +25,11 @@ struct Exit {
 // `stopped` is on purpose, by its parent or a stop rule. A process that is `killed` never reached its exit.
 TCWATCH_ENUM(State, running, ended, stopped, killed)
 
+struct Steps {
+  std::uint64_t count = 0;
+  std::optional<Nanoseconds> wall_time_ns;  // of one, where it was measured
+};
+
 // One process, trace or log.
 struct Source {
   SourceKind kind = SourceKind::live;
@@ -44,6 +49,8 @@ struct Source {
   std::map<std::string, std::string> libraries;    // "cublas", "cudnn", "cupti", "driver": "13.1.0"
   std::map<std::string, std::string> environment;  // only the named variables that bear on the result
   double unlisted_ns = 0;                          // of the rows that a table leaves out
+  std::optional<Steps> steps;
+  bool sees_operators = false;  // a dry run that was told the sizes of all of them
   std::uint64_t dropped_records = 0;
   std::uint64_t untimed_in_windows = 0;  // launches that a sampled run meant to time, and got no time for
 };

@@ -64,6 +64,8 @@ constexpr Family kFamilies[] = {
      "^fused_recurrent ^chunk_cumsum",
      Role::other},
     {"^nccl*", Role::other, Work::collective},
+    // A dry run names these after the library's function.
+    {"^cusolver ^cublas_*trsm ^cublas_*getr[fsi] ^cublas_*geqrf ^cublas_*gels", Role::other, Work::solver},
     {"*", Role::other, Work::collective, undecided, {}, Origin::deep_ep},
 
     // All of DeepGEMM's products are written for Tensor Cores.

@@ -8,6 +8,7 @@
 #include "report/names/operands.hpp"
 #include "report/names/softmax.hpp"
 #include "report/names/symbol.hpp"
+#include "report/names/motion.hpp"
 
 namespace tcwatch {
 namespace {
@@ -62,6 +63,7 @@ KernelName parse_kernel_name(std::string_view name) {
   KernelName parsed = names::classify(words);
   if (parsed.role == KernelRole::matrix) names::read_operands(words, parsed);
   if (parsed.work == KernelWork::softmax) names::read_softmax_rows(name.substr(0, kLongestName), parsed);
+  if (parsed.role == KernelRole::other) parsed.motion = names::motion_of(name.substr(0, kLongestName));
   parsed.by_inductor = words.title.has("^triton_poi ^triton_per ^triton_red ^triton_tem ^triton_for");
   return parsed;
 }

@@ -40,7 +40,7 @@ Twins rebuild(const RouteChange& change, const Facts& f) {
 void add_runs(Case& sum, RouteChange change, const Hardware& hardware) {
   const auto runs = static_cast<double>(change.op->runs());
   sum.runs += runs * change.after.part;
-  change.after.other_bytes = 0;
+  change.after.other_ns = 0;
   const auto before = time_of(change.before, hardware);
   const auto after = time_of(change.after, hardware);
   const auto ratio = timing::speedup(change.before.problem, change.after.problem, hardware);

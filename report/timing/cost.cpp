@@ -64,7 +64,8 @@ class Pricing {
 
   Cost operator()(std::monostate /*no shape*/) const { return {}; }
 
-  Cost operator()(const GemmShape& s) const {
+  Cost operator()(const GemmShape& given) const {
+    const GemmShape s = evenly_grouped(given);
     const double m = real(s.m), n = real(s.n), k = real(s.k);
     const double batch = work_.multiply_adds / (m * n * k);  // of a grouped call, in its largest problems
     const bool strided = s.batch_stride.c != 0 || s.batch_stride.d != 0;

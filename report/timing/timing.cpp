@@ -5,12 +5,15 @@
 
 #include "report/timing/cost.hpp"
 #include "report/timing/product.hpp"
+#include "report/timing/traffic.hpp"
 
 namespace tcwatch::timing {
 namespace {
 
 // Spreads are half-widths of ranges, as natural logarithms. Independent ones add as squares.
 constexpr double kSpreadOfKernelChoice = 0.18;
+constexpr double kSpreadOfTraffic = 0.3;
+constexpr double kShortestLaunch = 0.5;  // of the usual one, which holds a matrix kernel's prologue
 constexpr EnumArray<Basis, double> kSpreadOfBasis = {{0, 0.12, 0.28, 0.45}};
 constexpr double kCorrelationOfRoutes = 0.5;  // a shape that suits one route badly often suits another badly
 
@@ -76,12 +79,28 @@ bool has_size(const Machine& machine) {
 std::optional<Prediction> predict(const Problem& problem, const Machine& machine) {
   const auto cost = has_size(machine) ? cost_of(problem, machine) : std::nullopt;
   if (!cost) return std::nullopt;
-  return prediction_of(*cost, cost->route, machine);
+  Prediction time = prediction_of(*cost, cost->route, machine);
+  if (const auto bound = lower_bound(problem, machine.hardware)) {
+    for (double* end : {&time.low, &time.typical, &time.high}) *end = std::max(*end, bound->floor_ns());
+  }
+  return time;
 }
 
-std::optional<Prediction> memory_pass(double bytes, const Machine& machine) {
+std::optional<Prediction> memory_pass(Motion motion, double bytes, double elements, const Machine& machine) {
   if (!has_size(machine)) return std::nullopt;
-  return prediction_of(memory_pass_cost(bytes, machine), Factor::memory, machine);
+  const Basis basis = machine.basis(Factor::memory);
+  return around(traffic_ns(rates_of(motion), bytes, elements, machine), squared(kSpreadOfTraffic) + squared(kSpreadOfBasis[basis]), basis);
+}
+
+std::optional<Range> predict_traffic(const Op& op, const Machine& machine) {
+  if (op.traffic.empty() || op.kernels.empty() || !has_size(machine)) return std::nullopt;
+  Range time;
+  double launches = 0;
+  for (const Traffic& one : op.traffic) {
+    time += *memory_pass(op.kernels.front().parsed.motion, one.bytes, one.elements, machine) * static_cast<double>(one.launches);
+    launches += static_cast<double>(one.launches);
+  }
+  return time * (static_cast<double>(op.launches()) / std::max(launches, 1.0));
 }
 
 std::optional<Prediction> speedup(const Problem& before, const Problem& after, const Machine& machine) {
@@ -111,7 +130,7 @@ std::optional<Bound> lower_bound(const Problem& problem, const Hardware& hardwar
   const double math_ns = 1e9 * work.multiply_adds * flops_of_multiply_add(problem.input) / flops;
   const double memory_ns =
       1e9 * ((work.a + work.b) * bytes + work.d * problem.output_bytes()) / *hardware.bandwidth();
-  return Bound{std::max(math_ns, memory_ns), memory_ns > math_ns};
+  return Bound{std::max(math_ns, memory_ns), memory_ns > math_ns, math_ns, kShortestLaunch * memory_pass_cost(0, hardware).launch};
 }
 
 }  // namespace tcwatch::timing

@@ -18,8 +18,10 @@ struct Prediction : Range {
 // capability and an SM count.
 std::optional<Prediction> predict(const Problem& problem, const Machine& machine);
 
-// A kernel that only moves memory, such as a softmax, a cast or a padding copy. Count bytes read and written.
-std::optional<Prediction> memory_pass(double bytes, const Machine& machine);
+// A kernel that multiplies nothing, such as a softmax, a cast or a padding copy. Count bytes read and written.
+std::optional<Prediction> memory_pass(Motion motion, double bytes, double elements, const Machine& machine);
+// All the launches of such an operation. Those without sizes take the mean of the others.
+std::optional<Range> predict_traffic(const Op& op, const Machine& machine);
 
 // The time before, divided by the time after; under 1 for a loss. Errors that the two share cancel, so this
 // is narrower than the quotient of two predictions. Of the GPU it needs only the capability.
@@ -32,6 +34,10 @@ std::optional<double> slow_threshold(const Problem& problem, const Machine& mach
 struct Bound {
   double ns;
   bool by_memory;  // rather than by FLOP/s
+  double math_ns;
+  double launch_ns;
+
+  double floor_ns() const { return launch_ns + ns; }
 };
 
 // Empty for an unlisted GPU, whose peaks are not known.

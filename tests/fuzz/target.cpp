@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/layer_names.hpp"
-#include "dryrun/device/values/signature.hpp"
 #include "report/analysis/analyse.hpp"
 #include "report/analysis/regions.hpp"
 #include "report/diff/render/formats.hpp"
@@ -59,7 +58,6 @@ void read_name(std::string_view name) {
   short_kernel_name(name, name.size() / 2);
   kernel_identity(name);
   folded_layers(name, layer_pattern(name));
-  for (const auto type : dryrun::parameter_types(name)) dryrun::elements_after(type, "<");
 }
 
 void read_settings(std::string_view text) {

@@ -135,7 +135,7 @@ TEST_CASE("what cannot be told is empty") {
   const Hardware some_ampere({.capability = 80});
   CHECK(!predict(large, some_ampere));
   CHECK(!slow_threshold(large, some_ampere));
-  CHECK(!memory_pass(1e9, some_ampere));
+  CHECK(!memory_pass(Motion::copy, 1e9, 1e8, some_ampere));
   CHECK(speedup(on_cuda_cores(large), large, some_ampere)->low > 2);
 }
 
@@ -209,7 +209,7 @@ TEST_CASE("a layout conversion costs a pass over each tensor") {
   const Problem direct = conv(fp16, 256, 256, 3);
   const double added =
       predict(with(direct, &Problem::converts_layout, true), h100)->typical - predict(direct, h100)->typical;
-  const double copies = 2 * memory_pass(2.0 * 32 * 256 * 56 * 56 * 2, h100)->typical;
+  const double copies = 2 * memory_pass(Motion::elementwise, 2.0 * 32 * 256 * 56 * 56 * 2, 0, h100)->typical;
   CHECK(added > copies);
   CHECK(added < 2 * copies);
 }

@@ -121,16 +121,12 @@ def test_a_total_that_lost_digits_is_refused(tmp_path):
 
 
 def test_a_few_rows_that_were_left_out_may_be_tf32(tmp_path):
-    text = "Name  Self CPU  Self CUDA  Self CUDA %  # of Calls\n"
-    text += "ampere_sgemm_128x64_nn  0.000us  {}.000ms  {}.00%  100\nSelf CUDA time total: 100.000ms\n"
-    for listed, found in (100, {"tf32_off"}), (98, set()):
-        (tmp_path / "t.txt").write_text(text.format(listed, listed))
+    for listed, found in (100_000, {"tf32_off"}), (98_000, set()):
+        (tmp_path / "t.txt").write_text(torch_table([Row("ampere_sgemm_128x64_nn", listed, 100)], 100_000))
         assert causes(report_of(tmp_path / "t.txt", "--gpu", "a100")) == found
 
 
 def test_allowing_an_incomplete_table_does_not_allow_an_undecided_one(tmp_path):
-    rows = "ampere_bf16_s16816gemm_bf16_128x128_tn  0.000us  70.000ms  70.00%  100\n"
-    rows += "ampere_sgemm_128x64_nn  0.000us  20.000ms  20.00%  100\n"
-    header = "Name  Self CPU  Self CUDA  Self CUDA %  # of Calls\n"
-    (tmp_path / "t.txt").write_text(header + rows + "Self CUDA time total: 100.000ms\n")
+    rows = [Row("ampere_bf16_s16816gemm_bf16_128x128_tn", 70_000, 100), Row("ampere_sgemm_128x64_nn", 20_000, 100)]
+    (tmp_path / "t.txt").write_text(torch_table(rows, 100_000))
     tcwatch("check", tmp_path / "t.txt", "--gpu", "a100", "--allow-incomplete", expect=3)

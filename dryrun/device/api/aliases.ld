@@ -97,6 +97,7 @@ cuStreamGetCaptureInfo_v2 = cudaStreamGetCaptureInfo_v2;
 cuStreamGetCaptureInfo_v3 = cudaStreamGetCaptureInfo;
 cuThreadExchangeStreamCaptureMode = cudaThreadExchangeStreamCaptureMode;
 cuGraphInstantiateWithFlags = cudaGraphInstantiate;
+cuGraphExecUpdate_v2 = cudaGraphExecUpdate;
 cuGraphLaunch = cudaGraphLaunch;
 cuGraphDestroy = cudaGraphDestroy;
 cuGraphExecDestroy = cudaGraphDestroy;

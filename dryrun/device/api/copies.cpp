@@ -4,6 +4,7 @@
 
 #include "dryrun/device/api/entry.hpp"
 #include "dryrun/device/model/memory.hpp"
+#include "dryrun/device/model/contents.hpp"
 
 namespace tcwatch::dryrun {
 namespace {
@@ -43,6 +44,15 @@ CUresult fill_words(CUdeviceptr to, Word word, std::size_t count) {
 }
 
 }  // namespace
+
+// For python/tcwatch/_values.py: the range now repeats `pattern`, or is unknown if that is empty.
+TCWATCH_EXPORT void tcwatchNullDeviceFill(std::uintptr_t address, std::size_t size, const char* pattern, std::size_t length) {
+  contents::remember(address, size, {pattern, length});
+}
+
+TCWATCH_EXPORT void tcwatchNullDeviceInOperator(bool inside) {
+  contents::inside_operator = inside;
+}
 
 TCWATCH_EXPORT cudaError_t cudaMemcpy(void* to, const void* from, std::size_t size) {
   return runtime_result(copy_memory(to, from, size));

@@ -6,7 +6,7 @@
 
 #include "dryrun/device/api/entry.hpp"
 #include "dryrun/device/model/memory.hpp"
-#include "dryrun/device/values/contents.hpp"
+#include "dryrun/device/model/work.hpp"
 
 // PyTorch passes one of these as a cuBLASLt handle too.
 struct cublasContext {
@@ -45,7 +45,6 @@ std::size_t size_of(cudaDataType type) {
 struct Gemm {
   cublasOperation_t transa, transb;
   int m, n, k, lda, ldb, ldc;
-  void* c;
 };
 
 // The checks that cuBLAS's manual lists.
@@ -57,8 +56,7 @@ cublasStatus_t multiply(cublasHandle_t handle, const Gemm& gemm) {
       gemm.ldb < std::max(1, rows_b) || gemm.ldc < std::max(1, gemm.m)) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
-  contents::forget_value_at(address_of(gemm.c));
-  return CUBLAS_STATUS_SUCCESS;
+  return static_cast<cublasStatus_t>(skip_cublas(handle, "cublasGemm"));
 }
 
 cublasStatus_t copy_columns(int rows, int columns, int element_size, const void* from, int from_stride,
@@ -76,7 +74,8 @@ cublasStatus_t copy_columns(int rows, int columns, int element_size, const void*
 
 }  // namespace
 
-int skip_cublas(const void* handle) {
+int skip_cublas(const void* handle, const char* function) {
+  if (handle != nullptr && computes(function)) launch_library_kernel(function, static_cast<const cublasContext*>(handle)->stream);
   return check(handle);
 }
 
@@ -116,8 +115,8 @@ SETTING(cublasGetSmCountTarget, cublasSetSmCountTarget, sm_count_target)
 #define GEMM(name, Type)                                                                              \
   TCWATCH_EXPORT cublasStatus_t name(                                                                 \
       cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, \
-      const Type*, const Type*, int lda, const Type*, int ldb, const Type*, Type* c, int ldc) {       \
-    return multiply(handle, {transa, transb, m, n, k, lda, ldb, ldc, c});                             \
+      const Type*, const Type*, int lda, const Type*, int ldb, const Type*, Type*, int ldc) {       \
+    return multiply(handle, {transa, transb, m, n, k, lda, ldb, ldc});                             \
   }
 GEMM(cublasHgemm, __half)
 GEMM(cublasSgemm_v2, float)
@@ -127,23 +126,23 @@ TCWATCH_EXPORT cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, c
                                                         cublasOperation_t transb, int m, int n, int k,
                                                         const float*, const float*, int lda, long long,
                                                         const float*, int ldb, long long, const float*,
-                                                        float* c, int ldc, long long, int) {
-  return multiply(handle, {transa, transb, m, n, k, lda, ldb, ldc, c});
+                                                        float*, int ldc, long long, int) {
+  return multiply(handle, {transa, transb, m, n, k, lda, ldb, ldc});
 }
 
 TCWATCH_EXPORT cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
                                            cublasOperation_t transb, int m, int n, int k, const void*,
                                            const void*, cudaDataType, int lda, const void*, cudaDataType,
-                                           int ldb, const void*, void* c, cudaDataType, int ldc,
+                                           int ldb, const void*, void*, cudaDataType, int ldc,
                                            cublasComputeType_t, cublasGemmAlgo_t) {
-  return multiply(handle, {transa, transb, m, n, k, lda, ldb, ldc, c});
+  return multiply(handle, {transa, transb, m, n, k, lda, ldb, ldc});
 }
 
 TCWATCH_EXPORT cublasStatus_t cublasGemmStridedBatchedEx(
     cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
     const void*, const void*, cudaDataType, int lda, long long, const void*, cudaDataType, int ldb, long long,
-    const void*, void* c, cudaDataType, int ldc, long long, int, cublasComputeType_t, cublasGemmAlgo_t) {
-  return multiply(handle, {transa, transb, m, n, k, lda, ldb, ldc, c});
+    const void*, void*, cudaDataType, int ldc, long long, int, cublasComputeType_t, cublasGemmAlgo_t) {
+  return multiply(handle, {transa, transb, m, n, k, lda, ldb, ldc});
 }
 
 // Results that may be on the host, where the program would otherwise read what it never set.
@@ -195,9 +194,9 @@ TCWATCH_EXPORT cublasStatus_t cublasSetVector(int count, int element_size, const
 TCWATCH_EXPORT cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t, const void*,
                                              const void*, cublasLtMatrixLayout_t, const void*,
                                              cublasLtMatrixLayout_t, const void*, const void*,
-                                             cublasLtMatrixLayout_t, void* d, cublasLtMatrixLayout_t,
-                                             const cublasLtMatmulAlgo_t*, void*, std::size_t, cudaStream_t) {
-  contents::forget_value_at(address_of(d));
+                                             cublasLtMatrixLayout_t, void*, cublasLtMatrixLayout_t,
+                                             const cublasLtMatmulAlgo_t*, void*, std::size_t, cudaStream_t stream) {
+  if (handle != nullptr) launch_library_kernel(__func__, stream);
   return check(handle);
 }
 

@@ -4,7 +4,7 @@
 
 #include "dryrun/device/api/cudnn.hpp"
 #include "dryrun/device/model/properties.hpp"
-#include "dryrun/device/values/contents.hpp"
+#include "dryrun/device/model/work.hpp"
 
 struct cudnnContext {
   cudaStream_t stream = nullptr;
@@ -48,7 +48,8 @@ cudnnStatus_t set_device(cudnnBackendDescriptor_t descriptor, cudnnBackendAttrib
 
 }  // namespace
 
-int skip_cudnn(const void* handle) {
+int skip_cudnn(const void* handle, const char* function) {
+  if (handle != nullptr && computes(function)) launch_library_kernel(function, static_cast<const cudnnContext*>(handle)->stream);
   return check_cudnn(handle);
 }
 
@@ -106,14 +107,7 @@ TCWATCH_EXPORT cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t d
                 json.c_str());
   }
   if (type == CUDNN_TYPE_HANDLE) return CUDNN_STATUS_SUCCESS;
-  const cudnnStatus_t status = real(descriptor, attribute, type, count, values);
-  if (status == CUDNN_STATUS_SUCCESS && attribute == CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS) {
-    // These cannot be read back when the plan runs, and any of them may be an output.
-    for (const void* tensor : std::span(static_cast<void* const*>(values), count)) {
-      contents::forget_value_at(address_of(tensor));
-    }
-  }
-  return status;
+  return real(descriptor, attribute, type, count, values);
 }
 
 }  // namespace tcwatch::dryrun

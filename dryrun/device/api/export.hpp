@@ -1,6 +1,7 @@
 // For files that must not see NVIDIA's declarations, as they define functions without naming their
 // parameters.
 #pragma once
+#include <string_view>
 
 #define TCWATCH_EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -14,7 +15,10 @@ int refuse_cudnn(const char* call);
 int refuse_nccl(const char* call);
 
 // For calls that only compute. They fail as the real ones do on a null handle.
-int skip_cublas(const void* handle);
-int skip_cudnn(const void* handle);
+int skip_cublas(const void* handle, const char* function);
+int skip_cudnn(const void* handle, const char* function);
+inline bool computes(std::string_view function) {
+  return function.find("Set") == std::string_view::npos && function.find("Build") == std::string_view::npos;
+}
 
 }  // namespace tcwatch::dryrun

@@ -4,19 +4,15 @@
 #include <array>
 #include <optional>
 #include <vector>
+#include <cstring>
+#include <span>
 
 #include "dryrun/device/api/nccl.hpp"
 #include "dryrun/device/model/memory.hpp"
-#include "dryrun/device/values/contents.hpp"
-#include "dryrun/device/values/numbers.hpp"
+#include "dryrun/device/model/contents.hpp"
 
 namespace tcwatch::dryrun {
 namespace {
-
-// By ncclDataType_t. Unsigned and 8-bit floating types travel as integers of their size.
-constexpr std::array kElements{Element::i8,  Element::u8,   Element::i32, Element::i32,
-                               Element::i64, Element::i64,  Element::f16, Element::f32,
-                               Element::f64, Element::bf16, Element::u8,  Element::u8};
 
 enum Reduction : int { kSum, kProduct, kMax, kMin, kAverage };
 
@@ -43,22 +39,36 @@ std::vector<int> ranks(const Communicator& communicator, int which) {
   return result;
 }
 
-Number combine(int reduction, Number left, Number right) {
-  if (reduction == kProduct) return left * right;
-  if (reduction == kMax) return std::max(left, right);
-  return reduction == kMin ? std::min(left, right) : left + right;
-}
-
-std::string reduce(const std::vector<std::string>& pieces, Element element, int reduction) {
-  std::string result;
-  for (std::size_t at = 0; at < pieces.front().size(); at += size_of(element)) {
-    Number value = decode(element, pieces.front(), at);
-    for (std::size_t i = 1; i < pieces.size(); ++i)
-      value = combine(reduction, value, decode(element, pieces[i], at));
-    result += encode(element, reduction == kAverage ? value / pieces.size() : value);
+template <class Number>
+std::string reduce(const std::vector<std::string>& pieces, int reduction) {
+  std::string result = pieces.front();
+  for (std::size_t at = 0; at < result.size(); at += sizeof(Number)) {
+    const auto of = [at](const std::string& piece) { return *reinterpret_cast<const Number*>(piece.data() + at); };
+    long double value = of(result);
+    for (const std::string& piece : std::span(pieces).subspan(1)) {
+      const long double other = of(piece);
+      value = reduction == kProduct ? value * other : reduction == kMax ? std::max(value, other) : reduction == kMin ? std::min(value, other) : value + other;
+    }
+    const auto stored = static_cast<Number>(reduction == kAverage ? value / pieces.size() : value);
+    std::memcpy(result.data() + at, &stored, sizeof stored);
   }
   return result;
 }
+
+// No job is steered by a sum of narrow floats. All ranks only need to agree on it.
+std::string take_first(const std::vector<std::string>& pieces, int /*reduction*/) {
+  return pieces.front();
+}
+
+struct Element {
+  std::size_t size;
+  std::string (*reduce)(const std::vector<std::string>& pieces, int reduction) = take_first;
+};
+template <class Number>
+constexpr Element kElement{sizeof(Number), reduce<Number>};
+
+// By ncclDataType_t.
+constexpr std::array kElements{kElement<std::int8_t>, kElement<std::uint8_t>, kElement<std::int32_t>, kElement<std::uint32_t>, kElement<std::int64_t>, kElement<std::uint64_t>, Element{2}, kElement<float>, kElement<double>, Element{2}, Element{1}, Element{1}};
 
 void send_pieces(const Communicator& communicator, const Transfer& transfer, std::size_t bytes) {
   std::string piece(bytes, '\0');
@@ -75,7 +85,7 @@ void receive_pieces(Communicator& communicator, const Transfer& transfer) {
   for (const int peer : ranks(communicator, transfer.from)) {
     result += pieces.emplace_back(communicator.mailbox.receive(peer, transfer.channel));
   }
-  if (transfer.reduction) result = reduce(pieces, kElements[transfer.type], *transfer.reduction);
+  if (transfer.reduction) result = kElements[transfer.type].reduce(pieces, *transfer.reduction);
   copy_memory(transfer.output, result.data(), result.size());
 }
 
@@ -83,11 +93,11 @@ NcclResult run(Communicator* communicator, const Transfer& transfer, bool sends,
   if (transfer.type >= kElements.size() || std::max(transfer.from, transfer.to) >= communicator->size) {
     return kNcclInvalidArgument;
   }
-  const std::size_t bytes = transfer.count * size_of(kElements[transfer.type]);
+  const std::size_t bytes = transfer.count * kElements[transfer.type].size;
   if (bytes > kLargestMessage) {
     // A broadcast in place leaves the root's value, and as a rule the other ranks had the same.
     const bool unchanged = transfer.input == transfer.output && !transfer.reduction;
-    if (receives && !unchanged) contents::forget_value_at(address_of(transfer.output));
+    if (receives && !unchanged) contents::forget(address_of(transfer.output), bytes);
     return kNcclSuccess;
   }
   return communicate(

@@ -171,6 +171,23 @@ TCWATCH_EXPORT cudaError_t cudaGraphLaunch(Graph* executable, cudaStream_t strea
   return cudaSuccess;
 }
 
+TCWATCH_EXPORT cudaError_t cudaGraphExecUpdate(Graph* executable, Graph* source, cudaGraphExecUpdateResultInfo* outcome) {
+  if (executable == nullptr || source == nullptr) return runtime_result(cudaErrorInvalidValue);
+  const bool updated = update_graph(*executable, *source);
+  store(outcome, cudaGraphExecUpdateResultInfo{updated ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateErrorTopologyChanged});
+  return runtime_result(updated ? cudaSuccess : cudaErrorGraphExecUpdateFailure);
+}
+
+TCWATCH_EXPORT cudaError_t cudaGraphNodeGetType(const Node* node, cudaGraphNodeType* type) {
+  return answer(node != nullptr ? cudaSuccess : cudaErrorInvalidValue, type,
+                [&] { return node->kernel != nullptr ? cudaGraphNodeTypeKernel : cudaGraphNodeTypeHost; });
+}
+
+// The answer for a kernel that the runtime did not register, as for cuBLAS's. Callers then leave the node alone.
+TCWATCH_EXPORT cudaError_t cudaGraphKernelNodeGetParams() {
+  return runtime_result(cudaErrorInvalidDeviceFunction);
+}
+
 TCWATCH_EXPORT cudaError_t cudaGraphDestroy(Graph* graph) {
   destroy_graph(graph);
   return cudaSuccess;

@@ -9,21 +9,12 @@ namespace {
 
 // The .nv.info sections are lists of attributes. `cuobjdump -elf` prints them under these names.
 constexpr std::uint8_t kFormatWithPayload = 4;
-constexpr std::uint8_t kKparamInfo = 0x17;
 constexpr std::uint8_t kRegcount = 0x2f;
-constexpr std::uint8_t kKparamInfoV2 = 0x45;
 
 struct AttributeHeader {
   std::uint8_t format;
   std::uint8_t attribute;
   std::uint16_t size;
-};
-
-struct ParameterInfo {
-  std::uint32_t index;
-  std::uint16_t ordinal;
-  std::uint16_t offset;
-  std::uint32_t size_and_flags;
 };
 
 struct RegisterCount {
@@ -38,17 +29,6 @@ void for_each_attribute(std::string_view section, const auto& visit) {
     visit(header.attribute, sass::slice(section, at + sizeof header, size, "an attribute's value"));
     at += sizeof header + size;
   }
-}
-
-std::vector<std::size_t> parameter_sizes(std::string_view section) {
-  std::vector<std::size_t> sizes;
-  for_each_attribute(section, [&](std::uint8_t attribute, std::string_view payload) {
-    if (attribute != kKparamInfo && attribute != kKparamInfoV2) return;
-    const auto info = sass::load<ParameterInfo>(payload, 0, "a parameter");
-    sizes.resize(std::max<std::size_t>(sizes.size(), info.ordinal + 1));
-    sizes[info.ordinal] = attribute == kKparamInfo ? info.size_and_flags >> 18 : info.size_and_flags & 0xffff;
-  });
-  return sizes;
 }
 
 }  // namespace
@@ -71,13 +51,10 @@ std::map<std::string, KernelLayout> read_layouts(std::string_view cubin) {
       elf.header().e_shstrndx == SHN_XINDEX ? elf.section(0).sh_link : elf.header().e_shstrndx;
   const std::string_view names = elf.contents(elf.section(names_at));
   for (std::uint32_t index = 0; index < elf.section_count(); ++index) {
-    constexpr std::string_view kInfo = ".nv.info.";
     constexpr std::string_view kShared = ".nv.shared.";
     const Elf64_Shdr section = elf.section(index);
     const std::string_view name = sass::string_at(names, section.sh_name);
-    if (name.starts_with(kInfo)) {
-      layout_of(name.substr(kInfo.size())).parameter_sizes = parameter_sizes(elf.contents(section));
-    } else if (name.starts_with(kShared)) {
+    if (name.starts_with(kShared)) {
       layout_of(name.substr(kShared.size())).static_shared_bytes =
           std::max(0, static_cast<int>(section.sh_size) - reserved);
     } else if (name == ".nv.info") {

@@ -10,7 +10,7 @@
 #include "base/files.hpp"
 #include "dryrun/device/model/machine.hpp"
 #include "dryrun/device/process.hpp"
-#include "dryrun/device/values/contents.hpp"
+#include "dryrun/device/model/contents.hpp"
 
 namespace tcwatch::dryrun {
 namespace {
@@ -43,7 +43,7 @@ void zero_host(char* start, std::size_t size) {
 }
 
 void copy_to_host(char* to, std::uintptr_t from, std::size_t size) {
-  const std::string known = size <= contents::kLargestValue ? contents::known_prefix(from, size) : "";
+  const std::string known = size <= contents::kLargestValue ? contents::known_bytes(from, size) : "";
   known.copy(to, known.size());
   zero_host(to + known.size(), size - known.size());
 }
@@ -53,7 +53,7 @@ void copy_on_device(std::uintptr_t to, std::uintptr_t from, std::size_t size) {
     contents::remember(to, size, *pattern);
     return;
   }
-  const std::string known = size <= contents::kLargestValue ? contents::known_prefix(from, size) : "";
+  const std::string known = size <= contents::kLargestValue ? contents::known_bytes(from, size) : "";
   contents::forget(to, size);
   contents::remember(to, known.size(), known);
 }

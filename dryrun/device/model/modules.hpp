@@ -8,7 +8,6 @@
 #include <string>
 
 #include "dryrun/device/model/kernel_layout.hpp"
-#include "dryrun/device/values/effects.hpp"
 
 namespace tcwatch::dryrun {
 
@@ -19,7 +18,6 @@ struct Kernel {
   Module* module;
   std::string name;
   KernelLayout layout;
-  Effect effect;
 };
 
 class Module {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <utility>
+#include <map>
 
 #include "dryrun/device/model/tracing.hpp"
 #include "dryrun/device/process.hpp"
@@ -41,17 +42,6 @@ bool is_launchable(const LaunchShape& shape) {
          grid.z > 0 && grid.y <= kLargestGridSide && grid.z <= kLargestGridSide;
 }
 
-void apply_effect(const Kernel& kernel, void** pointers) {
-  if (pointers == nullptr) return;
-  std::vector<std::string_view> arguments;
-  arguments.reserve(kernel.layout.parameter_sizes.size());
-  for (const std::size_t size : kernel.layout.parameter_sizes) {
-    arguments.emplace_back(static_cast<const char*>(pointers[arguments.size()]), size);
-  }
-  const auto lock = lock_device();
-  kernel.effect(arguments);
-}
-
 CUpti_GraphData add_node(Graph& graph, Node node) {
   const auto type = node.kernel != nullptr ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_HOST;
   auto lock = lock_device();
@@ -61,6 +51,22 @@ CUpti_GraphData add_node(Graph& graph, Node node) {
   lock.unlock();
   tracing::report_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &data);
   return data;
+}
+
+void submit(const Kernel& kernel, const LaunchShape& shape, void** arguments) {
+  const auto& [grid, block, shared_bytes, stream] = shape;
+  const cuLaunchKernel_params parameters{reinterpret_cast<CUfunction>(address_of(&kernel)), grid.x, grid.y, grid.z, block.x, block.y, block.z,
+      static_cast<unsigned>(shared_bytes), stream, arguments, nullptr};
+  std::uint32_t correlation_id = 0;
+  {
+    const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel", &parameters, kernel.name.c_str());
+    if (Graph* graph = capturing_graph(stream)) {
+      add_node(*graph, {&kernel, shape});
+      return;
+    }
+    correlation_id = call.correlation_id();
+  }
+  tracing::report_kernel(record_of(kernel, shape, correlation_id));
 }
 
 }  // namespace
@@ -118,6 +124,17 @@ Graph* clone_graph(Graph& original) {
   return clone;
 }
 
+bool update_graph(Graph& executable, Graph& source) {
+  if (executable.nodes.size() != source.nodes.size()) return false;
+  const cuGraphExecUpdate_v2_params parameters{reinterpret_cast<CUgraphExec>(&executable), reinterpret_cast<CUgraph>(&source), nullptr};
+  const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuGraphExecUpdate_v2, "cuGraphExecUpdate_v2", &parameters);
+  for (std::size_t i = 0; i < source.nodes.size(); ++i) {
+    const Node& node = source.nodes[i];
+    executable.nodes[i] = {node.kernel, node.shape, node.host_function, executable.nodes[i].id};
+  }
+  return true;
+}
+
 void destroy_graph(Graph* graph) {
   CUpti_GraphData data{.graph = reinterpret_cast<CUgraph>(graph)};
   tracing::report_resource(CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING, &data);
@@ -143,26 +160,19 @@ void launch_graph(Graph& graph, cudaStream_t stream) {
 cudaError_t launch_kernel(const void* function, const LaunchShape& shape, void** arguments) {
   Kernel* kernel = nullptr;
   if (const auto status = find_kernel(function, &kernel); status != cudaSuccess) return status;
-  const auto& [grid, block, shared_bytes, stream] = shape;
   if (!is_launchable(shape)) return cudaErrorInvalidConfiguration;
-  if (std::cmp_greater(shared_bytes, machine().limits->shared_per_block_optin)) return cudaErrorInvalidValue;
-  apply_effect(*kernel, arguments);
+  if (std::cmp_greater(shape.shared_bytes, machine().limits->shared_per_block_optin)) return cudaErrorInvalidValue;
 
-  const cuLaunchKernel_params parameters{
-      reinterpret_cast<CUfunction>(kernel), grid.x, grid.y,    grid.z, block.x, block.y, block.z,
-      static_cast<unsigned>(shared_bytes),  stream, arguments, nullptr};
-  std::uint32_t correlation_id = 0;
-  {
-    const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel", &parameters,
-                                   kernel->name.c_str());
-    if (Graph* graph = capturing_graph(stream)) {
-      add_node(*graph, {kernel, shape});
-      return cudaSuccess;
-    }
-    correlation_id = call.correlation_id();
-  }
-  tracing::report_kernel(record_of(*kernel, shape, correlation_id));
+  submit(*kernel, shape, arguments);
   return cudaSuccess;
+}
+
+void launch_library_kernel(const char* function, cudaStream_t stream) {
+  struct Placeholders : std::map<const char*, Kernel> {};
+  auto lock = lock_device();
+  const Kernel& kernel = global_state<Placeholders>().try_emplace(function, Kernel{nullptr, function}).first->second;
+  lock.unlock();
+  submit(kernel, {dim3(), dim3(), 0, stream}, nullptr);
 }
 
 void launch_host_function(cudaStream_t stream, std::function<void()> function) {

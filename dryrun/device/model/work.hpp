@@ -61,11 +61,15 @@ cudaError_t begin_capture(cudaStream_t stream, cudaStreamCaptureMode mode);
 cudaError_t end_capture(cudaStream_t stream, Graph** graph);
 
 Graph* clone_graph(Graph& original);
+// False if their nodes differ in number.
+bool update_graph(Graph& executable, Graph& source);
 void destroy_graph(Graph* graph);
 void launch_graph(Graph& graph, cudaStream_t stream);
 
 // `arguments` may be null.
 cudaError_t launch_kernel(const void* function, const LaunchShape& shape, void** arguments);
+// Stands for whatever a library's function would launch, under that function's name, so that graphs hold it.
+void launch_library_kernel(const char* function, cudaStream_t stream);
 void launch_host_function(cudaStream_t stream, std::function<void()> function);
 
 }  // namespace tcwatch::dryrun

@@ -19,8 +19,7 @@ Range saving_of(double spent, const Range& left) {
 }
 
 double other_time(const Route& route, const Facts& f) {
-  const auto each = route.other_bytes > 0 ? timing::memory_pass(route.other_bytes, f.hardware) : std::nullopt;
-  return each ? each->typical * static_cast<double>(f.op.runs()) : 0;
+  return route.other_ns * static_cast<double>(f.op.runs());
 }
 
 // The work may have been bound by memory, or have been as large as any.

@@ -24,10 +24,22 @@ std::optional<AttentionShape> attention_of(const Facts& f) {
 void add_softmax(Route& route, const Facts& f, double forward_passes) {
   const auto s = attention_of(f);
   if (!s) return;
-  const double scores =
-      static_cast<double>(s->batch) * static_cast<double>(s->seq_q) * static_cast<double>(s->seq_kv);
-  // A pass reads and writes the scores. Forward, two products share them. Backward, four share about three.
-  route.other_bytes += scores * element_bytes(f.seen.input) * (is_backward(f.op) ? 1.5 : forward_passes);
+  const double scores = scores_of(*s);
+  const auto runs = f.context.runs_by_scores.find(scores);
+  const Neighbours& around = f.context.neighbours;
+  const double seen = around.time_on(scores, [&](const auto& pass) { return pass.traffic->row == s->seq_kv; });
+  if (seen > 0 && runs != f.context.runs_by_scores.end()) {
+    // A fused kernel also takes queries, keys and values as they lie, and needs no copy of them.
+    const auto copies = [&](std::int64_t length) {
+      return around.time_on(scores_of({s->batch, 1, length, s->head_dim}), [&](const auto& pass) {
+        return pass.motion == Motion::copy || (f.op.math_attention && pass.motion == Motion::cast);
+      });
+    };
+    route.other_ns += (seen + copies(s->seq_q) + (s->seq_kv != s->seq_q ? copies(s->seq_kv) : 0)) / runs->second;
+    return;
+  }
+  // Forward, two products share the passes. Backward, four share about three.
+  route.add_pass(Motion::softmax, scores * (is_backward(f.op) ? 0.75 : forward_passes / 2), 2 * element_bytes(f.seen.input), f.hardware);
 }
 
 std::optional<Route> fused(const Facts& f, DataType type) {

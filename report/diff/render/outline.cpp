@@ -4,6 +4,7 @@
 
 #include "base/units.hpp"
 #include "report/model/describe.hpp"
+#include "report/diff/conclusion.hpp"
 
 namespace tcwatch::diff {
 namespace {
@@ -32,8 +33,8 @@ Section totals(const Comparison& c) {
   add_times("collectives", [](const Ledger& ledger) { return ledger.ns_by_category[Category::collective]; });
   if (!before.kernel_time_ns && !after.kernel_time_ns && before.predicted_time_ns &&
       after.predicted_time_ns) {
-    rows.push_back({"predicted matrix time", duration_text(before.predicted_time_ns->typical),
-                    duration_text(after.predicted_time_ns->typical)});
+    const PredictedTimes times = predicted_times(c);
+    rows.push_back({formatted("predicted {}", times.of), duration_text(times.before), duration_text(times.after)});
   }
   if (before.speedup && after.speedup && before.speedup->typical + after.speedup->typical > 2) {
     rows.push_back({"speed-up within reach", formatted("{:.2f}x", before.speedup->typical),

@@ -11,15 +11,9 @@ namespace {
 
 // The kind, shape and types that a description gives. Of kind `kernel` for an unknown operator.
 Op described_by(std::string_view description) {
-  const auto lines = split(description, '\n');
-  const MatrixOperator* called = lines.empty() ? nullptr : find_matrix_operator(lines.front());
+  const MatrixOperator* called = find_matrix_operator(description.substr(0, description.find('\n')));
   if (called == nullptr) return {};
-  ArgumentList arguments;
-  for (std::size_t i = 1; i < std::min(lines.size(), kMaxArguments); ++i) {
-    auto parts = split(lines[i], ';');
-    parts.resize(3);
-    arguments.add({.sizes = parts[0], .type = parts[1], .value = parts[2]});
-  }
+  const ArgumentList arguments = described_arguments(description);
   Op op{{.api = std::string(called->name)}};
   describe(*called, arguments, called->pass, op);
   if (called->name == kMathAttention) op.math_attention = math_attention_call(arguments);

@@ -17,6 +17,7 @@
 #include "report/import/capture/framework_operators.hpp"
 #include "report/import/capture/stored_op.hpp"
 #include "report/import/capture/trials.hpp"
+#include "report/import/capture/lone_kernels.hpp"
 
 namespace tcwatch {
 namespace {
@@ -74,9 +75,12 @@ class RunBuilder {
                                         &Record::type));
     bool damaged = false;
     try {
-      for (const Record& record : reader_.records()) additions_.note(record);
-      for (const Record& record : reader_.records()) attribution_.note(record);
-      for (const Record& record : reader_.records()) operators_.note(record);
+      for (const Record& record : reader_.records()) {
+        additions_.note(record);
+        attribution_.note(record);
+        operators_.note(record);
+        lone_.note(record);
+      }
       for (const Record& record : reader_.records()) add(record);
     } catch (const Damaged&) {
       damaged = true;
@@ -86,6 +90,8 @@ class RunBuilder {
     mark_autotuning_trials(run_.ops);
     finish_source(run_, reader_.header(),
                   {reader_.whole() && !damaged, reader_.process(ProcessKey::live_path), from_live_file_});
+    lone_.finish(run_, [this](Id id) { return reader_.text(id) ? text(id) : ""; });
+    std::erase_if(run_.ops, [](const Op& op) { return op.calls == 0 && op.kernels.empty(); });
     return std::move(run_);
   }
 
@@ -206,16 +212,16 @@ class RunBuilder {
   }
 
   // Outside any call, each kernel is an operation.
-  std::size_t owner_of(const LaunchesRecord& record, unsigned kind) {
+  std::size_t owner_of(const LaunchesRecord& record, unsigned kind, bool start_up) {
     bool trial = false;
-    if (record.op != 0) {
+    if (record.op != 0 && !lone_.is_operator(record.op)) {
       const std::size_t index = named(ops_, record.op).first;
       if (run_.ops[index].kind != OpKind::kernel) return index;
       trial = run_.ops[index].trial;
     }
     const std::size_t on = device(record.device);
-    const auto [found, fresh] = lone_kernels_.try_emplace({record.name, kind, on, trial}, run_.ops.size());
-    if (fresh) run_.ops.push_back({{.device = on, .trial = trial, .pooled = record.pooled != 0}});
+    const auto [found, fresh] = lone_kernels_.try_emplace({record.name, kind, on, trial, start_up && !trial}, run_.ops.size());
+    if (fresh) run_.ops.push_back({{.device = on, .trial = trial, .start_up = start_up && !trial, .pooled = record.pooled != 0}});
     return found->second;
   }
 
@@ -230,11 +236,15 @@ class RunBuilder {
     std::string name = record.name != 0 ? text(record.name) : "(unnamed kernel)";
 
     const unsigned kind = additions_.kind_of_code(id, record.name);
-    const std::size_t index = owner_of(record, kind);
+    const std::size_t index = owner_of(record, kind, lone_.is_start_up(id, record, name));
     Op& op = run_.ops[index];
+    // In a dry run a library's call launches only a stand-in, for graphs to capture.
+    const bool stands_in = (reader_.header().flags & kDryRun) != 0 && op.interface() >= CallInterface::cublas;
+    lone_.count(id, record.op, index, counted);
     const auto [found, fresh] = kernels_.try_emplace({index, record.name, kind}, op.kernels.size());
     if (fresh) op.kernels.push_back({.name = std::move(name)});
     Tally counts{{}, std::max(counted, timed), estimated, timed};
+    if (stands_in) counts = {};
     if (timed > 0) {
       counts.time_ns = time;
       counts.inferred_launches = counts.untimed_launches();
@@ -250,6 +260,7 @@ class RunBuilder {
 
   void add_config(Id /*id*/, const LaunchConfigRecord& record) {
     const Place place = named(places_, record.launches);
+    lone_.configure(record.launches, record.config);
     std::optional<LaunchConfig>& launch = run_.ops[place.op].kernels[place.kernel].launch;
     if (!launch || launch->registers_per_thread == 0) launch = record.config;
   }
@@ -300,7 +311,6 @@ class RunBuilder {
       if (op.kind != OpKind::kernel && op.calls == 0 && !op.kernels.empty()) op.calls = 1;
     }
     for (const std::size_t index : operator_ops_) FrameworkOperators::finish(run_.ops[index]);
-    std::erase_if(run_.ops, [](const Op& op) { return op.calls == 0 && op.kernels.empty(); });
   }
 
   const Reader& reader_;
@@ -308,6 +318,7 @@ class RunBuilder {
   bool from_live_file_;
   Additions additions_;
   FrameworkOperators operators_;
+  LoneKernels lone_;
   std::vector<std::size_t> operator_ops_;
   // Its records may lie past the point of damage, so a text that is missing counts as empty.
   CaptureAttribution attribution_{[this](Id id) { return reader_.text(id) ? text(id) : ""; }};
@@ -316,8 +327,8 @@ class RunBuilder {
   std::uint64_t counts_ = 0, times_ = 0;
   std::unordered_map<Id, std::pair<std::size_t, Interface>> ops_;
   std::unordered_map<Id, Place> places_;
-  // By name, kind of code, device and `trial`; and by operation, name and kind of code.
-  std::map<std::tuple<Id, unsigned, std::size_t, bool>, std::size_t> lone_kernels_;
+  // By name, kind of code, device, `trial` and `start_up`; and by operation, name and kind of code.
+  std::map<std::tuple<Id, unsigned, std::size_t, bool, bool>, std::size_t> lone_kernels_;
   std::map<std::tuple<std::size_t, Id, unsigned>, std::size_t> kernels_;
   std::unordered_map<Id, std::vector<CodeRecord>> code_;
   std::unordered_set<std::size_t> sampled_;

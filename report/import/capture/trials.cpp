@@ -28,7 +28,7 @@ void mark_losers(const std::vector<Op*>& rivals) {
 void mark_autotuning_trials(std::vector<Op>& ops) {
   std::map<std::string, std::vector<Op*>> by_problem;
   for (Op& op : ops) {
-    if (op.is_cudnn() && !op.algorithm.empty()) {
+    if (op.is_cudnn() && !op.algorithm.empty() && op.calls > 0) {
       by_problem[formatted("{} {}", op.device, identity_of(op))].push_back(&op);
     }
   }

@@ -75,7 +75,7 @@ void derive_optional_fields(Report& report) {
     summary.flops[op.verdict()] += op.flops().value_or(0);
     for (Kernel& kernel : op.kernels) kernel.timed_launches = op.gpu_time_ns() ? kernel.launches : 0;
   }
-  const Ledger ledger(report.ops, summary.basis);
+  const Ledger ledger(report, summary.basis);
   for (Finding& finding : report.findings) derive_from_ops(finding, ledger, by_id);
 }
 
@@ -93,7 +93,7 @@ void make_consistent(Report& report, bool has_optional_fields) {
   }
   parse_kernel_names(report.ops);
   if (!has_optional_fields) derive_optional_fields(report);
-  report.ledger = Ledger(report.ops, report.summary.basis);
+  report.ledger = Ledger(report, report.summary.basis);
   // Older reports have no estimates.
   report.summary.estimated_time_ns = {};
   for (const Op& op : report.ops)

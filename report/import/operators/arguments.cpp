@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "base/text.hpp"
+#include "report/model/op.hpp"
 
 namespace tcwatch {
 namespace {
@@ -51,6 +53,14 @@ Integers integers_in(std::string_view text) {
 }
 
 Integers sizes_in(std::string_view text) {
+  if (text.starts_with("[[")) {
+    std::int64_t total = 0;
+    for (const std::string_view part : split(text.substr(1), '[')) {
+      const Integers one = sizes_in(part.substr(0, part.find(']')));
+      if (!one.empty()) total = std::min(total + std::reduce(one.begin(), one.end(), std::int64_t{1}, std::multiplies()), kMaxElements);
+    }
+    return total > 0 ? Integers{total} : Integers();
+  }
   Integers sizes = integers_in(text);
   double elements = 1;
   for (const std::int64_t size : sizes) elements *= static_cast<double>(size);
@@ -62,11 +72,27 @@ DataType type_called(std::string_view name) {
   return found == kTypes.end() ? DataType::unknown : found->type;
 }
 
+double bytes_of(std::string_view type) {
+  if (const DataType known = type_called(type); known != DataType::unknown) return std::max(element_bytes(known), 1.0);
+  return type == "bool" ? 1 : type.starts_with("long") ? 8 : type.starts_with("short") ? 2 : 0;
+}
+
 }  // namespace
+
+ArgumentList described_arguments(std::string_view description) {
+  const auto lines = split(description, '\n');
+  ArgumentList arguments;
+  for (std::size_t i = 1; i < std::min(lines.size(), kMaxArguments); ++i) {
+    auto parts = split(lines[i], ';');
+    parts.resize(4);
+    arguments.add({.sizes = parts[0], .type = parts[1], .strides = parts[3], .value = parts[2]});
+  }
+  return arguments;
+}
 
 void ArgumentList::add(const ArgumentText& text) {
   Argument& argument = list_.emplace_back(Argument{sizes_in(text.sizes), integers_in(text.strides),
-                                                   type_called(text.type), integers_in(text.value)});
+                                                   type_called(text.type), bytes_of(text.type), integers_in(text.value)});
   if (argument.strides.size() != argument.sizes.size()) argument.strides.clear();
 }
 

@@ -20,9 +20,10 @@ using Integers = std::vector<std::int64_t>;
 
 // Whatever was not recorded, or makes no sense, is empty.
 struct Argument {
-  Integers sizes;    // all positive
+  Integers sizes;    // all positive. A list of tensors stands as one, of one dimension
   Integers strides;  // as many as there are sizes
   DataType type = DataType::unknown;
+  double element_bytes = 0;  // also of types that nothing multiplies, such as bool
   Integers value;  // of a scalar or a list; True is 1
 };
 
@@ -32,11 +33,16 @@ class ArgumentList {
 
   // An empty argument for a position that does not exist, such as -1.
   const Argument& operator[](int position) const;
+  auto begin() const { return list_.begin(); }
+  auto end() const { return list_.end(); }
   int last() const { return static_cast<int>(list_.size()) - 1; }
 
  private:
   std::vector<Argument> list_;
 };
+
+// As python/tcwatch/_operators.py writes them: a line for each, after one that is skipped.
+ArgumentList described_arguments(std::string_view description);
 
 // The type that an argument such as `out_dtype` names.
 DataType named_type(const Argument& argument);

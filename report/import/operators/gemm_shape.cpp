@@ -97,11 +97,16 @@ void unpack_pairs(GemmShape& shape) {
 }
 
 // The offsets are data, which is not recorded. They cut one dimension into groups, so all groups together do
-// the work of one product with that dimension whole.
+// the work of one product with that dimension whole. The operand without it has a matrix for each group.
 GemmShape ragged_shape(const Matrix& left, const Matrix& right, std::int64_t groups) {
+  Operands<std::int64_t> strides;
+  if (right.batch > 1) strides.a = right.rows * right.columns;
+  if (left.batch > 1) strides.b = left.rows * left.columns;
+  if (strides == Operands<std::int64_t>{}) strides.d = left.rows * right.columns;
   return {.m = right.columns,
           .n = left.rows,
           .k = left.columns,
+          .batch_stride = strides,
           .groups = groups,
           .multiply_adds_of_all_groups = static_cast<double>(right.columns) * static_cast<double>(left.rows) *
                                          static_cast<double>(left.columns)};
@@ -139,7 +144,7 @@ void describe(const GemmSignature& signature, const ArgumentList& arguments, Pas
   Matrix left = matrix_of(first);
   Matrix right = matrix_of(second);
   if (const Integers& offsets = arguments[signature.offsets].sizes; !offsets.empty()) {
-    if (left.columns != right.rows) return;
+    if (left.columns != right.rows || static_cast<double>(left.rows) * static_cast<double>(right.columns) > 1e18) return;
     if (first.type == DataType::fp4_e2m1) left.columns *= 2;
     shape = ragged_shape(left, right, offsets.front());
     return;

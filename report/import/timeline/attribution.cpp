@@ -64,7 +64,7 @@ class Attribution {
     }
     for (const HostThread& thread : timeline_.threads) follow_launches(thread);
     for (std::size_t i = 0; i < claimed_.size(); ++i) {
-      if (!claimed_[i]) ops_.add_kernel(timeline_.kernels[i], kNoText, {}, {});
+      if (!claimed_[i]) ops_.add_kernel(timeline_.kernels[i], nullptr, {}, {});
     }
     return saw_graph_;
   }
@@ -188,8 +188,9 @@ class Attribution {
       for (; next_span != thread.spans.end() && next_span->time.start <= launch.time; ++next_span)
         open.open(*next_span);
       open.close_before(launch.time);
-      add_launch(kernels, open, site_of(thread, open), {trials.hold(launch.time), compiled.hold(launch.time)},
-                 call);
+      Issuer issuer{trials.hold(launch.time), compiled.hold(launch.time)};
+      issuer.start_up = !issuer.trial && !timeline_.profiler_steps.empty() && launch.time < timeline_.profiler_steps.front().start;
+      add_launch(kernels, open, site_of(thread, open), issuer, call);
     }
     finish(call);
   }
@@ -203,7 +204,7 @@ class Attribution {
     const Span* launcher = found != spans.end() ? *found : nullptr;
     for (const KernelRun* kernel : kernels) {
       if (launcher == nullptr || traits(launcher).matrix == nullptr) {
-        ops_.add_kernel(*kernel, launcher != nullptr ? launcher->name : kNoText, site, issuer);
+        ops_.add_kernel(*kernel, launcher, site, issuer);
         continue;
       }
       if (call.callee != launcher || call.kernels.front()->device != kernel->device) {

@@ -92,7 +92,7 @@ void OpTable::add_part(const MatrixCall& call, Pass pass, Kernels kernels) {
                          call.outer != nullptr ? call.outer->arguments : kNoText,
                          static_cast<std::uint32_t>(pass), static_cast<std::uint32_t>(call.phase),
                          call.math_attention != nullptr ? call.math_attention->arguments : kNoText,
-                         call.issuer.trial, call.issuer.by_inductor});
+                         call.issuer.trial, call.issuer.by_inductor, call.issuer.start_up});
   key.insert(key.end(), call.scopes.begin(), call.scopes.end());
   Entry*& entry = calls_[std::move(key)];
   if (entry == nullptr) entry = &entries_.emplace_back(Entry{described(call, pass), kernels.front()->device});
@@ -113,6 +113,7 @@ Op OpTable::described(const MatrixCall& call, Pass pass) const {
   op.phase = call.phase;
   for (const TextId scope : call.scopes) op.scopes.push_back(valid_utf8(timeline_.operator_names[scope]));
   op.trial = call.issuer.trial;
+  op.start_up = call.issuer.start_up;
   op.by_inductor = call.issuer.by_inductor;
   if (call.math_attention != nullptr)
     op.math_attention = math_attention_call(arguments_of(call.math_attention));
@@ -120,13 +121,30 @@ Op OpTable::described(const MatrixCall& call, Pass pass) const {
   return op;
 }
 
-void OpTable::add_kernel(const KernelRun& kernel, TextId scope, Site site, Issuer issuer) {
-  Entry*& entry = loose_kernels_[{kernel.name, kernel.device, issuer.trial}];
-  if (entry == nullptr) entry = &entries_.emplace_back(Entry{.device = kernel.device, .scope = scope});
+void OpTable::add_kernel(const KernelRun& kernel, const Span* launcher, Site site, Issuer issuer) {
+  const TextId scope = launcher != nullptr ? launcher->name : kNoText;
+  Entry*& entry = loose_kernels_[{kernel.name, kernel.device, issuer.trial, issuer.start_up}];
+  if (entry == nullptr) entry = &entries_.emplace_back(Entry{.device = kernel.device, .scope = scope, .index = entries_.size()});
   entry->op.trial = issuer.trial;
+  entry->op.start_up = issuer.start_up;
   entry->op.by_inductor |= issuer.by_inductor;
   if (entry->scope != scope) entry->scope = kNoText;
   count(*entry, kernel, site);
+  if (launcher == nullptr || launcher->arguments == kNoText) return;
+  Launcher& all = launchers_[{scope, launcher->arguments}];
+  all.calls += std::exchange(all.latest, launcher) != launcher ? 1 : 0;
+  auto& launches = all.launches[{entry->index, kernel.config}];
+  ++launches.count;
+  accumulate(launches.time_ns, std::optional(std::max<Nanoseconds>(kernel.time.end - kernel.time.start, 0)));
+}
+
+void OpTable::charge_launchers(std::vector<Op>& ops) const {
+  for (const auto& [key, launcher] : launchers_) {
+    OperatorCalls calls{valid_utf8(timeline_.operator_names[key.first]), unpacked(timeline_.arguments[key.second]), {}, launcher.calls};
+    for (const auto& [place, launches] : launcher.launches)
+      calls.launches.push_back({&ops[place.first], timeline_.config(place.second), launches.count, launches.time_ns});
+    charge_traffic(calls);
+  }
 }
 
 void OpTable::count(Entry& entry, const KernelRun& kernel, Site site) const {
@@ -170,6 +188,8 @@ std::vector<Op> OpTable::take_ops(const std::vector<std::int32_t>& devices) {
     note_causal_kernel(entry.op);
     ops.push_back(std::move(entry.op));
   }
+  parse_kernel_names(ops);
+  charge_launchers(ops);
   return ops;
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "report/import/timeline/timeline.hpp"
+#include "report/import/operators/traffic.hpp"
 
 namespace tcwatch {
 
@@ -20,6 +21,7 @@ struct Site {
 struct Issuer {
   bool trial = false;
   bool by_inductor = false;
+  bool start_up = false;
 };
 
 // One call of a matrix operator.
@@ -39,8 +41,8 @@ class OpTable {
   explicit OpTable(const Timeline& timeline) : timeline_(timeline) {}
 
   void add_call(const MatrixCall& call);
-  // A kernel launched outside any matrix operator. `scope` names the operator that launched it.
-  void add_kernel(const KernelRun& kernel, TextId scope, Site site, Issuer issuer);
+  // A kernel launched outside any matrix operator. `launcher` is the operator that launched it, or null.
+  void add_kernel(const KernelRun& kernel, const Span* launcher, Site site, Issuer issuer);
 
   // Each Op::device is that device's index in `devices`.
   std::vector<Op> take_ops(const std::vector<std::int32_t>& devices);
@@ -52,10 +54,19 @@ class OpTable {
     Op op;
     std::int32_t device = 0;
     TextId scope = kNoText;
+    std::size_t index = 0;
     std::map<TextId, std::size_t> kernel_by_name;
     std::map<Site, Nanoseconds> time_by_site;
   };
 
+  // Of one operator and its arguments.
+  struct Launcher {
+    const Span* latest = nullptr;
+    double calls = 0;
+    std::map<std::pair<std::size_t, TextId>, OperatorCalls::Launches> launches;  // by entry and configuration
+  };
+
+  void charge_launchers(std::vector<Op>& ops) const;
   void add_part(const MatrixCall& call, Pass pass, Kernels kernels);
   void count(Entry& entry, const KernelRun& kernel, Site site) const;
   Op described(const MatrixCall& call, Pass pass) const;
@@ -66,7 +77,8 @@ class OpTable {
   const Timeline& timeline_;
   std::deque<Entry> entries_;
   std::map<std::vector<std::uint32_t>, Entry*> calls_;
-  std::map<std::tuple<TextId, std::int32_t, bool>, Entry*> loose_kernels_;  // by name, device and `trial`
+  std::map<std::tuple<TextId, std::int32_t, bool, bool>, Entry*> loose_kernels_;  // by name, device and issuer
+  std::map<std::pair<TextId, TextId>, Launcher> launchers_;
   std::map<TextId, bool> multiplies_;
 };
 

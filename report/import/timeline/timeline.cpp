@@ -24,20 +24,6 @@ bool starts_with_any(std::string_view text, const auto& prefixes) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
-// Ranges that the framework opens by itself tell the user nothing about where they are. Returns whether this
-// is one.
-bool note_automatic_range(HostThread& thread, Interval time, std::string_view name) {
-  constexpr std::array kTrialSteps =
-      std::to_array<std::string_view>({"benchmark", "autotun", "graph_passes"});
-  if (name.ends_with("(dynamo_timed)") &&
-      std::ranges::any_of(kTrialSteps, [&](std::string_view step) { return contains(name, step); })) {
-    thread.trials.push_back(time);
-  }
-  const bool compiled = name.starts_with("## Call CompiledFxGraph");
-  if (compiled) thread.compiled.push_back(time);
-  return compiled || name.starts_with("ProfilerStep#");
-}
-
 bool is_autotuner_frame(std::string_view frame) {
   const std::size_t close = frame.rfind("): ");
   return close != std::string_view::npos &&
@@ -66,13 +52,33 @@ bool is_backward(std::string_view name) {
 
 }  // namespace
 
+// Ranges that the framework opens by itself tell the user nothing about where they are. Returns whether this
+// is one.
+bool Timeline::note_automatic_range(HostThread& thread, Interval time, std::string_view name) {
+  constexpr std::array kTrialSteps =
+      std::to_array<std::string_view>({"benchmark", "autotun", "graph_passes"});
+  if (name.ends_with("(dynamo_timed)") &&
+      std::ranges::any_of(kTrialSteps, [&](std::string_view step) { return contains(name, step); })) {
+    thread.trials.push_back(time);
+  }
+  const bool compiled = name.starts_with("## Call CompiledFxGraph");
+  if (compiled) thread.compiled.push_back(time);
+  if (name.starts_with("Optimizer.step#")) optimiser_steps[std::string(name)].push_back(time.end);
+  const bool is_step = name.starts_with("ProfilerStep#");
+  if (is_step) profiler_steps.push_back(time);
+  return compiled || is_step;
+}
+
 void Timeline::add_operator(HostThread& thread, const OperatorEvent& event) {
   if (note_automatic_range(thread, event.time, event.name)) return;
   Span span{event.time, operator_names.id_of(event.name)};
   if (span.name == operator_traits.size()) {
-    operator_traits.push_back({find_matrix_operator(event.name), is_backward(event.name)});
+    const MatrixOperator* matrix = find_matrix_operator(event.name);
+    operator_traits.push_back({matrix, is_backward(event.name), matrix != nullptr || event.name.starts_with("triton_") || event.name == "aten::index_select"});
   }
-  if (operator_traits[span.name].matrix != nullptr) span.arguments = arguments.id_of(packed(event.arguments));
+  RecordedArguments recorded = event.arguments;
+  if (!operator_traits[span.name].needs_values) recorded.values = {};
+  span.arguments = arguments.id_of(packed(recorded));
   if (!event.stack.empty()) span.place = place_of_stack(event.stack);
   if (event.sequence >= 0) {
     span.sequence = static_cast<std::int32_t>(*event.sequence & std::numeric_limits<std::int32_t>::max());

@@ -28,7 +28,7 @@ struct Interval {
 struct Span {
   Interval time;
   TextId name = kNoText;                // of an operator
-  TextId arguments = kNoText;           // of a matrix operator
+  TextId arguments = kNoText;
   TextId place = kNoText;               // see Timeline::places
   std::int32_t sequence = kNoSequence;  // autograd's number, shared by an operator and its backward
 };
@@ -67,6 +67,7 @@ struct OperatorEvent {
 struct OperatorTraits {
   const MatrixOperator* matrix = nullptr;
   bool backward = false;
+  bool needs_values = false;  // of its scalar arguments
 };
 
 class Timeline {
@@ -85,9 +86,12 @@ class Timeline {
   TextTable operator_names;
   TextTable arguments;
   std::vector<OperatorTraits> operator_traits{1};  // by name
+  std::vector<Interval> profiler_steps;
+  std::map<std::string, std::vector<Nanoseconds>, std::less<>> optimiser_steps;  // where each ends, by its name
   std::vector<CallSite> places{1};                 // each has a line or a range
 
  private:
+  bool note_automatic_range(HostThread& thread, Interval time, std::string_view name);
   TextId place_of_stack(std::string_view stack);
 
   TextTable configs_;

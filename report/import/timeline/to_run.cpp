@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "report/import/timeline/attribution.hpp"
+#include "report/import/timeline/steps.hpp"
 
 namespace tcwatch {
 namespace {
@@ -73,6 +74,7 @@ Run to_run(Timeline& timeline, Source source) {
   const auto devices = add_devices(timeline, run);
 
   mark_overlaps(timeline.kernels);
+  tidy_profiler_steps(timeline);
   OpTable ops(timeline);
   if (attribute_kernels(timeline, ops)) {
     run.warnings.push_back({"cuda_graphs",
@@ -80,6 +82,7 @@ Run to_run(Timeline& timeline, Source source) {
                             "judged by name alone."});
   }
   run.ops = ops.take_ops(devices);
+  run.sources.front().steps = steps_of(timeline, run.ops);
   const bool has_calls = std::ranges::any_of(run.ops, [](const Op& op) { return op.calls > 0; });
   if (has_calls && timeline.arguments.size() == 1) {
     run.warnings.push_back({"no_shapes",

@@ -36,6 +36,10 @@ Json costs_data(const EnumArray<Verdict, double>& costs) {
   return data;
 }
 
+Json part_data(const Ledger::Part& part) {
+  return {{"name", part.name}, {"verdict", part.verdict}, {"share", part.share}, {"amount", part.amount}};
+}
+
 Json sites_data(const std::vector<CallSite>& sites) {
   return Json::list(sites, [](const CallSite& site) { return printable(describe(site)); });
 }
@@ -155,6 +159,8 @@ class PageData {
             {"failedCalls", summary.failed_calls},
             {"launches", summary.kernel_launches ? launches_text(summary) : ""},
             {"costs", costs_data(report_.ledger.weight_by_verdict)},
+            {"partsTitle", report_.ledger.parts_title()},
+            {"parts", Json::list(report_.ledger.parts(), part_data)},
             {"gpus", Json::list(gpus_, [&](const GpuModel& gpu) { return gpu_data(gpu); })},
             {"signalNotes", Json::list(report_.signal_notes)},
             {"findings", Json::list(report_.findings, [&](const Finding& one) { return finding_data(one); })},

@@ -59,16 +59,10 @@ std::string heading(const Report& report) {
 }
 
 std::string verdicts(const Ledger& ledger) {
-  const double total = ledger.all_weight();
   Rows rows;
-  for (const Verdict verdict : kEnumValues<Verdict>) {
-    const double cost = ledger.weight_by_verdict[verdict];
-    if (cost <= 0) continue;
-    rows.push_back(
-        {std::string(name_of(verdict)), ledger.weight_text(cost), text(percent_text(cost / total))});
-  }
+  for (const auto& part : ledger.parts()) rows.push_back({std::string(part.name), part.amount, text(percent_text(part.share))});
   return rows.empty() ? ""
-                      : markdown_table({"Verdict", formatted("{}:", ledger.weight_title()), "Share:"}, rows);
+                      : markdown_table({"Part", formatted("{}:", ledger.parts_title()), "Share:"}, rows);
 }
 
 // The fence is longer than any run of backticks that a layer's name could put inside.

@@ -1,4 +1,4 @@
-// The top of the page: the diagnosis, what was run, and the bar by verdict.
+// The top of the page: the diagnosis, what was run, and the bar of its parts.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -64,23 +64,22 @@ std::string run_text(const Report& report) {
 
 std::string bar(const Page& page) {
   const Ledger& ledger = page.report.ledger;
-  const double whole = ledger.all_weight();
-  if (whole <= 0) return {};
-  const std::string label = formatted("{:<9}", ledger.weight_title());
+  const auto parts = ledger.parts();
+  if (parts.empty()) return {};
+  const std::string label = formatted("{:<9}", ledger.parts_title());
   const auto cells = static_cast<double>(page.style.width - label.size() - 2);
   std::string drawn;
   std::string legend(label.size(), ' ');
   std::size_t column = legend.size();
   double before = 0;
-  for (const Verdict verdict : kEnumValues<Verdict>) {
-    const double share = ledger.weight_by_verdict[verdict] / whole;
-    if (share <= 0) continue;
+  for (const auto& [name, verdict, share, amount] : parts) {
+    const char mark = name == name_of(Category::copies) ? 'c' : name == name_of(Category::collective) ? '=' : kLooks[verdict].mark;
     const auto length =
         static_cast<std::size_t>(std::round((before + share) * cells) - std::round(before * cells));
     before += share;
-    drawn += page.style.paint(ink_of(verdict), std::string(length, kLooks[verdict].mark));
+    drawn += page.style.paint(ink_of(verdict), std::string(length, mark));
     const std::string entry =
-        formatted(" {} {} {}", kLooks[verdict].mark, name_of(verdict), percent_text(share));
+        formatted(" {} {} {}", mark, name, percent_text(share));
     if (column + entry.size() > page.style.width) {
       legend.append("\n").append(label.size(), ' ');
       column = label.size();

@@ -7,21 +7,25 @@ const DIAGNOSES = {
   inconclusive: ["unknown", "Inconclusive"],
 };
 
-function costsByVerdict() {
-  const total = sum(Object.values(report.costs));
-  if (total === 0) return muted("Neither GPU time nor FLOPs were recorded.");
-  const entry = (verdict) =>
+const PARTS = { copies: "Copies and casts", other: "Other kernels", collective: "Collectives" };
+
+function partsOfJob() {
+  if (report.parts.length === 0) return muted("Neither GPU time nor FLOPs were recorded.");
+  const label = (part) => `${PARTS[part.name] ?? VERDICTS[part.verdict].label} ${percentText(part.share)}`;
+  const look = (part) => `${part.verdict} ${part.name}`;
+  const fill = (part) => html("span", { class: `fill ${look(part)}`, style: `flex: ${100 * part.share}`, title: label(part) });
+  const entry = (part) =>
     html(
       "li",
-      { class: verdict },
+      { class: look(part) },
       html("span", { class: "fill" }),
-      html("b", {}, `${VERDICTS[verdict].label} ${percentText(report.costs[verdict] / total)} `),
-      html("span", { class: "muted" }, costText(report.costs[verdict])),
+      html("b", {}, label(part) + " "),
+      html("span", { class: "muted" }, part.amount),
     );
   return [
-    muted(`${timed ? "Time of all kernels" : "Matrix FLOPs"} by verdict, ${costText(total)} in all`),
-    verdictBar(report.costs),
-    html("ul", { class: "legend" }, verdictsIn(report.costs).map(entry)),
+    muted(`${report.partsTitle}${report.predicted ? ", predicted," : ""} by part`),
+    html("div", { class: "bar", role: "img", "aria-label": report.parts.map(label).join(", ") }, report.parts.map(fill)),
+    html("ul", { class: "legend" }, report.parts.map(entry)),
   ];
 }
 
@@ -40,10 +44,10 @@ function overviewSection() {
     html("div", { class: "row" }, html("span", { class: `pill ${tone}` }, badge(tone, label)), muted(activity)),
     html("h1", {}, report.headline),
     report.predicted &&
-      notice("Prediction.", "This is a dry run: no GPU ran and nothing was timed, so shares are in FLOPs."),
+      notice("Prediction.", "This is a dry run: no GPU ran and nothing was timed. Findings' shares are in FLOPs."),
     incomplete > 0 && notice("Incomplete.", `Part of the job is missing from ${counted(incomplete, "recording")}.`),
     report.notes.map((text) => notice("Note.", text)),
-    costsByVerdict(),
+    partsOfJob(),
     report.warnings.length > 0 &&
       unfolding(report.warnings, 3, "warnings", (some) => html("div", {}, some.map((text) => notice("Note.", text)))),
   );

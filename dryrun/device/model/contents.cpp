@@ -1,4 +1,4 @@
-#include "dryrun/device/values/contents.hpp"
+#include "dryrun/device/model/contents.hpp"
 
 #include <algorithm>
 #include <map>
@@ -73,7 +73,7 @@ void remember(std::uintptr_t address, std::size_t size, std::string_view pattern
   auto& values = global_state<Values>();
   forget(address, size);
   const std::size_t room = values.kept_bytes() < kBudget ? kLargestValue : kAlwaysKept;
-  if (!pattern.empty() && pattern.size() <= room) values.add(address, {size, std::string(pattern)});
+  if (!inside_operator && !pattern.empty() && pattern.size() <= room) values.add(address, {size, std::string(pattern)});
 }
 
 void forget(std::uintptr_t address, std::size_t size) {
@@ -89,21 +89,14 @@ void forget(std::uintptr_t address, std::size_t size) {
   }
 }
 
-void forget_value_at(std::uintptr_t address) {
-  const auto lock = lock_device();
-  auto& values = global_state<Values>();
-  if (const auto found = values.holding(address); found != values.end()) values.take(found);
-}
-
-std::string known_prefix(std::uintptr_t address, std::size_t size) {
+std::string known_bytes(std::uintptr_t address, std::size_t size) {
   const auto lock = lock_device();
   auto& values = global_state<Values>();
   std::string bytes;
-  while (bytes.size() < size) {
-    const auto found = values.holding(address + bytes.size());
-    if (found == values.end()) break;
-    const std::size_t offset = address + bytes.size() - found->first;
-    bytes += found->second.bytes(offset, std::min(size - bytes.size(), found->second.size - offset));
+  for (auto at = values.first_ending_after(address); at != values.end() && at->first < address + size; ++at) {
+    const std::uintptr_t start = std::max(address, at->first), offset = start - at->first;
+    bytes.resize(start - address);
+    bytes += at->second.bytes(offset, std::min(size - bytes.size(), at->second.size - offset));
   }
   return bytes;
 }

@@ -10,20 +10,20 @@
 
 namespace tcwatch::dryrun::contents {
 
-// Indices, masks and counters fit, and most weights do not.
-inline constexpr std::size_t kLargestValue = std::size_t{1} << 20;
+// No kernel changes one. python/tcwatch/_values.py does, for PyTorch's operators.
+inline constexpr std::size_t kLargestValue = std::size_t{16} << 20;
 
 // The range now holds `pattern`, repeated to fill it. Too long a pattern leaves the range unknown.
 void remember(std::uintptr_t address, std::size_t size, std::string_view pattern);
 
 void forget(std::uintptr_t address, std::size_t size);
 
-// For a write of unknown length: forgets the whole value that `address` lies in.
-void forget_value_at(std::uintptr_t address);
+// While it is set, what this thread writes is forgotten: an operator's temporaries are freed unseen, and would
+// leave their values to the next tensor.
+inline constinit thread_local bool inside_operator = false;
 
-// The known bytes from `address` on. They end at the first gap, since what lies beyond is as a rule left over
-// from an earlier tensor.
-std::string known_prefix(std::uintptr_t address, std::size_t size);
+// Up to the last one that is known.
+std::string known_bytes(std::uintptr_t address, std::size_t size);
 
 // The pattern that the whole range repeats, if it was filled with one. Empty if nothing is known at
 // `address`.

@@ -1,0 +1,33 @@
+#include "report/model/steps.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.hpp"
+
+namespace tcwatch {
+namespace {
+
+// Other kernels also serve to set a job up, or to log it.
+bool is_part_of_model(const Op& op) {
+  if (op.kind != OpKind::kernel) return true;
+  const KernelName& name = op.kernels.front().parsed;
+  return name.role == KernelRole::matrix || name.motion == Motion::gather || name.motion == Motion::norm ||
+         name.work == KernelWork::softmax;
+}
+
+}  // namespace
+
+std::uint64_t repeats_of(std::span<const Op> ops) {
+  std::uint64_t repeats = 0;
+  bool outside_blocks = false;
+  for (const Op& op : ops) {
+    if (!op.counts() || (op.kind == OpKind::kernel && op.kernels.empty()) || !is_part_of_model(op)) continue;
+    if (op.kind == OpKind::kernel && op.tally().estimated_launches > 0) continue;
+    repeats = std::gcd(repeats, op.runs());
+    outside_blocks |= op.layers.empty() || !std::ranges::all_of(op.layers, [](auto& layer) { return contains(layer, "*"); });
+  }
+  return outside_blocks ? repeats : 0;
+}
+
+}  // namespace tcwatch
