@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "report/timing/timing.hpp"
+#include "report/timing/traffic.hpp"
 
 using namespace tcwatch;
 using namespace tcwatch::timing;
@@ -65,6 +66,21 @@ const char* family_names() {
 
 const char* type_names() {
   return enumerator_list(DataType{}).data();
+}
+
+const char* motion_names() {
+  return enumerator_list(Motion{}).data();
+}
+
+int motion_of(const char* kernel) {
+  return static_cast<int>(parse_kernel_name(kernel).motion);
+}
+
+// The time of one launch is linear in the three rates.
+void traffic_parts(const char* device, int motion, int row, double bytes, double elements, double* parts) {
+  elements = elements_visited(static_cast<Motion>(motion), elements, row);
+  const Hardware hardware(Device{.name = device});
+  for (const Rates& one : {Rates{1, 0, 0}, Rates{0, 1, 0}, Rates{0, 0, 1}}) *parts++ = traffic_ns(one, bytes, elements, hardware);
 }
 
 // -1 for an id that the catalogue lacks.

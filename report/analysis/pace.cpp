@@ -12,7 +12,7 @@
 namespace tcwatch {
 namespace {
 
-// What eager PyTorch takes on the CPU for each kernel: the median of the traces that launches bound.
+// About the least that eager PyTorch takes on the CPU for each kernel.
 constexpr double kLaunchOnCpuNs = 7000;
 constexpr std::uint64_t kFewLaunches = 100;
 constexpr double kWellPredicted = 0.9;
@@ -116,8 +116,8 @@ std::string pace_note(const Report& report) {
                      load > 1 ? formatted(" Launches bound it: {}", kLever) : "");
   }
   if (report.predicted() && (load > 1 || (gains && summary.wall_speedup->typical < (1 - kNotableIdle) * summary.speedup->typical))) {
-    return formatted(" {} would bound it, at about {} of CPU time each{}. {}", load > 1 ? "Launches" : "Then launches",
-                     duration_text(kLaunchOnCpuNs), expect, kLever);
+    return formatted(" {} would bound it, at about {} us of CPU time each{}. {}", load > 1 ? "Launches" : "Then launches",
+                     kLaunchOnCpuNs / 1000, expect, kLever);
   }
   // One busy rank shows that the job as a whole is not waiting.
   std::optional<double> busiest;

@@ -19,8 +19,13 @@ struct Fp32InMixedRun final : Rule {
 
   std::vector<Fault> faults(const Facts& /*f*/) const override { return one_fault(); }
 
+  void add_to_route(Route& route, const Facts& f) const override {
+    if (!f.op.math_attention) route.other_ns += f.input_casts_ns();
+  }
+
   std::optional<Route> fixed(Route route, const Facts& f, const Fault& /*fault*/) const override {
     route.narrow_to(half_type(f));
+    route.other_ns = std::max(route.other_ns - f.input_casts_ns(), 0.0);
     return route;
   }
 

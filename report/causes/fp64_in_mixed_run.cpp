@@ -23,8 +23,11 @@ struct Fp64InMixedRun final : Rule {
     return f.op.kind != OpKind::gemm || !f.hardware.tensor_cores_take(f.seen.input);
   }
 
+  void add_to_route(Route& route, const Facts& f) const override { route.other_ns += f.input_casts_ns(); }
+
   std::optional<Route> fixed(Route route, const Facts& f, const Fault& /*fault*/) const override {
     route.narrow_to(narrower_type(f));
+    route.other_ns = std::max(route.other_ns - f.input_casts_ns(), 0.0);
     const bool tf32 = f.is_convolution() || f.context.tf32_seen_in_gemm;
     if (is_single_precision(route.problem.input) && !tf32) route.problem.units = timing::Units::cuda_cores;
     return route;

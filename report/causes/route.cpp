@@ -49,6 +49,9 @@ std::optional<Route> route_of(const Facts& f) {
     route.problem.older_kernel = kernel.generation != 0 && kernel.generation < 90;
   } else {
     route.misaligned = f.misaligned;
+    // cuDNN pads what it needs.
+    if (op.kind == OpKind::conv && op.on_tensor_cores())
+      std::erase_if(route.misaligned, [&](const Misalignment& number) { return !op.has(number.cause); });
     route.align({});
   }
   if (f.seen.slow_alignment && route.misaligned.empty()) {
@@ -59,7 +62,7 @@ std::optional<Route> route_of(const Facts& f) {
 }
 
 std::optional<Range> time_of(const Route& route, const Hardware& hardware) {
-  const auto time = timing::predict(route.problem, hardware);
+  const auto time = timing::predict_in_job(route.problem, hardware);
   if (!time) return std::nullopt;
   const Range own = *time * route.part;
   return own + kSpreadOfOthers * route.other_ns;

@@ -30,6 +30,7 @@ struct Context {
   // GPU.
   double usual_slowness = 1;
   bool compiled = false;      // torch.compile generated some of it
+  bool prefers_cudnn_attention = false;  // as PyTorch does from 2.9 on, on Hopper and Blackwell
   bool names_layers = false;  // some of it is known to run in a named module
   // Where the mode was not recorded, one library kernel in TF32 shows that the setting was on.
   bool tf32_seen_in_gemm = false;
@@ -39,6 +40,7 @@ struct Context {
   std::uint64_t loose_convolutions = 0;  // launches outside any call
   AttentionProducts attention;
   Neighbours neighbours;
+  std::map<std::pair<DataType, double>, double> runs_by_operand;  // of products, by an input's type and elements
   std::map<double, double> runs_by_scores;  // of attention's separate products, by the elements of its scores
   std::set<std::int64_t> layer_widths;  // the inputs and outputs of linear layers
   // The head sizes of attention, each with a multiple of its number of heads.

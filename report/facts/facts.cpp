@@ -53,6 +53,19 @@ const ConvShape* Facts::conv() const {
   return shape != nullptr && shape->c > 0 && shape->groups > 0 ? shape : nullptr;
 }
 
+double Facts::input_casts_ns() const {
+  const Work work = work_of(op.shape);
+  double time = 0;
+  for (const double elements : {work.a, work.b}) {
+    const auto runs = context.runs_by_operand.find({seen.input, elements});
+    if (runs == context.runs_by_operand.end() || runs->second <= 0) continue;
+    time += context.neighbours.time_on(elements, [&](const Neighbours::Pass& pass) {
+              return pass.is_cast() && pass.traffic->to == seen.input;
+            }) / runs->second;
+  }
+  return time;
+}
+
 bool Facts::in_scope(std::string_view part) const {
   return std::ranges::any_of(op.scopes, [&](const std::string& scope) { return contains(scope, part); });
 }

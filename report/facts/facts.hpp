@@ -20,6 +20,9 @@ struct Facts {
   const GemmShape* gemm() const;
   const ConvShape* conv() const;
 
+  // What the casts that make its inputs take for each run. Products that read one cast share it.
+  double input_casts_ns() const;
+
   bool in_scope(std::string_view part) const;  // of the name of an operator around it
   bool is_convolution() const { return tcwatch::is_convolution(op, seen); }
   bool is_own_kernel() const { return tcwatch::is_own_kernel(op, seen); }

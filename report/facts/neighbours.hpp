@@ -14,6 +14,8 @@ class Neighbours {
     Motion motion;
     const Traffic* traffic;
     double ns;  // of all its launches: measured, or else predicted
+
+    bool is_cast() const { return (motion == Motion::cast || motion == Motion::copy) && traffic->from != traffic->to; }
   };
 
   Neighbours() = default;

@@ -21,6 +21,7 @@ constexpr double kTransposeCost = 1.3;      // of a byte, in copied bytes
 constexpr double kDepthwiseMemoryCost = 2;  // likewise
 constexpr double kDepthwiseMathCost = 4;    // of a multiply-add, in those of a GEMM
 constexpr double kAttentionMathCost = 1.35;
+constexpr double kKeysOfSplit = 512;  // with too few heads to fill the GPU, the kernels divide the keys
 
 // In TF32 products. PyTorch's kernel makes three of each, and on an H100 takes twice as long as they should.
 constexpr double kProductsForFp32Attention = 6;
@@ -101,8 +102,9 @@ class Pricing {
     const double padded = work_.multiply_adds * padding(queries, 64) * padding(keys, 64) *
                           std::max(padding(width, 32), 64 / width);
     const bool split = units_ == Units::tensor_cores && is_single_precision(problem_.input);
-    const double math =
-        multiplier_.time(padded * (split ? kProductsForFp32Attention : 1)) * kAttentionMathCost;
+    const double blocks = heads * std::ceil(queries / 128) * std::ceil(keys / kKeysOfSplit);
+    const double math = multiplier_.time(padded * (split ? kProductsForFp32Attention : 1)) * kAttentionMathCost *
+                        std::max(1.0, machine_.hardware.gpu->sm_count / blocks);
     return kernel(math, (work_.a + work_.b) * passes, s.pass == Pass::forward ? work_.d : work_.a + work_.b,
                   Factor::unmeasured);
   }

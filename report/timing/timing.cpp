@@ -86,10 +86,23 @@ std::optional<Prediction> predict(const Problem& problem, const Machine& machine
   return time;
 }
 
+std::optional<Range> predict_in_job(const Problem& problem, const Machine& machine) {
+  constexpr double kColdLaunches = 0.8, kLongEnoughNs = 30'000;  // to hide that behind other work
+  const auto time = predict(problem, machine);
+  if (!time) return std::nullopt;
+  const double cold = kColdLaunches * memory_pass_cost(0, machine).launch / (1 + squared(time->typical / kLongEnoughNs));
+  return *time + Range{0, cold, cold};
+}
+
 std::optional<Prediction> memory_pass(Motion motion, double bytes, double elements, const Machine& machine) {
   if (!has_size(machine)) return std::nullopt;
   const Basis basis = machine.basis(Factor::memory);
   return around(traffic_ns(rates_of(motion), bytes, elements, machine), squared(kSpreadOfTraffic) + squared(kSpreadOfBasis[basis]), basis);
+}
+
+std::optional<Range> memory_passes(Motion motion, const Traffic& traffic, const Machine& machine) {
+  const auto each = memory_pass(motion, traffic.bytes, elements_visited(motion, traffic.elements, traffic.row), machine);
+  return each ? std::optional(*each * static_cast<double>(traffic.launches)) : std::nullopt;
 }
 
 std::optional<Range> predict_traffic(const Op& op, const Machine& machine) {
@@ -97,9 +110,11 @@ std::optional<Range> predict_traffic(const Op& op, const Machine& machine) {
   Range time;
   double launches = 0;
   for (const Traffic& one : op.traffic) {
-    time += *memory_pass(op.kernels.front().parsed.motion, one.bytes, one.elements, machine) * static_cast<double>(one.launches);
+    time += *memory_passes(op.kernels.front().parsed.motion, one, machine);
     launches += static_cast<double>(one.launches);
   }
+  // Where it was timed, the others are a graph's, whose sizes may be any.
+  if (op.gpu_time_ns() && 2 * launches < static_cast<double>(op.launches())) return std::nullopt;
   return time * (static_cast<double>(op.launches()) / std::max(launches, 1.0));
 }
 

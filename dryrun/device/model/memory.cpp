@@ -11,6 +11,7 @@
 #include "dryrun/device/model/machine.hpp"
 #include "dryrun/device/process.hpp"
 #include "dryrun/device/model/contents.hpp"
+#include "dryrun/device/model/work.hpp"
 
 namespace tcwatch::dryrun {
 namespace {
@@ -41,6 +42,8 @@ void zero_host(char* start, std::size_t size) {
     std::memset(start, 0, size);
   }
 }
+
+constexpr std::size_t kLongCopy = std::size_t{4} << 20;
 
 void copy_to_host(char* to, std::uintptr_t from, std::size_t size) {
   const std::string known = size <= contents::kLargestValue ? contents::known_bytes(from, size) : "";
@@ -145,6 +148,8 @@ cudaError_t copy_memory(void* to, const void* from, std::size_t size) {
   const bool from_device = is_device_address(address_of(from));
   if (to_device && from_device) {
     copy_on_device(address_of(to), address_of(from), size);
+    // It takes as long as a kernel would, and a step's time must not leave it out.
+    if (size >= kLongCopy) launch_library_kernel("Memcpy DtoD", nullptr);
   } else if (to_device) {
     contents::remember(address_of(to), size, {static_cast<const char*>(from), size});
   } else if (from_device) {

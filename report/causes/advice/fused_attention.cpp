@@ -49,8 +49,9 @@ std::optional<Route> fused(const Facts& f, DataType type) {
   shape->pass = backward ? Pass::backward : Pass::forward;
   shape->head_dim = rounded_up(shape->head_dim, 8);
   // PyTorch's own fused kernels were written for Ampere.
+  const bool by_cudnn = f.context.prefers_cudnn_attention && is_half_precision(type);
   return Route{
-      .problem = {.shape = *shape, .input = type, .units = timing::Units::tensor_cores, .older_kernel = true},
+      .problem = {.shape = *shape, .input = type, .units = timing::Units::tensor_cores, .older_kernel = !by_cudnn},
       .part = backward ? 0.25 : 0.5};
 }
 

@@ -53,13 +53,15 @@ Integers integers_in(std::string_view text) {
 }
 
 Integers sizes_in(std::string_view text) {
-  if (text.starts_with("[[")) {
-    std::int64_t total = 0;
+  if (std::ranges::count(text, '[') > 1) {
+    std::int64_t total = 0, row = 1;
     for (const std::string_view part : split(text.substr(1), '[')) {
       const Integers one = sizes_in(part.substr(0, part.find(']')));
-      if (!one.empty()) total = std::min(total + std::reduce(one.begin(), one.end(), std::int64_t{1}, std::multiplies()), kMaxElements);
+      if (one.empty()) continue;
+      total = std::min(total + std::reduce(one.begin(), one.end(), std::int64_t{1}, std::multiplies()), kMaxElements);
+      row = one.back();
     }
-    return total > 0 ? Integers{total} : Integers();
+    return total > 0 ? Integers{total / row, row} : Integers();
   }
   Integers sizes = integers_in(text);
   double elements = 1;

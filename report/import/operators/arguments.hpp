@@ -20,7 +20,7 @@ using Integers = std::vector<std::int64_t>;
 
 // Whatever was not recorded, or makes no sense, is empty.
 struct Argument {
-  Integers sizes;    // all positive. A list of tensors stands as one, of one dimension
+  Integers sizes;    // all positive. A list of tensors stands as one
   Integers strides;  // as many as there are sizes
   DataType type = DataType::unknown;
   double element_bytes = 0;  // also of types that nothing multiplies, such as bool

@@ -11,6 +11,7 @@ namespace {
 
 // PyTorch's element-wise kernels give each thread two to sixteen.
 constexpr double kElementsOfThread = 5, kLargestMismatch = 3.5;
+constexpr std::string_view kDeviceCopy = "Memcpy DtoD";  // a dry run counts a large one as a kernel
 constexpr double kBlocksOfHelper = 16, kBytesOfHelperThread = 64;
 
 struct Tensor {
@@ -86,9 +87,10 @@ class Sizer {
   }
 
   std::optional<Traffic> traffic() {
-    const bool walks_elements = contains(kernel_.name, "elementwise_kernel");
+    const bool walks_elements = contains(kernel_.name, "elementwise_kernel") && motion_ != Motion::gather && motion_ != Motion::scatter;
     if (is_one_of_several_ && walks_elements && threads_ > 0) return piece();
     if (motion_ == Motion::generated) return generated();
+    if (kernel_.name == kDeviceCopy) return over(largest(read_), 2 * largest(read_).bytes());
     if (calls_.results.last() < 0 && !infer_results()) return std::nullopt;
     Traffic whole = of_whole_operator();
     for (double* amount : {&whole.bytes, &whole.elements}) *amount /= std::max(repeats_, 1.0);
@@ -136,6 +138,9 @@ class Sizer {
       written_ = {first.resized(gathered_elements())};
     } else if (motion_ == Motion::elementwise || motion_ == Motion::strided) {
       written_ = {main.resized(broadcast_elements(calls_.arguments))};
+      // An `out=` tensor comes last, after the scalars.
+      const int last = calls_.arguments.last();
+      if (read_.size() > 1 && !calls_.arguments[last].sizes.empty() && calls_.arguments[last - 1].sizes.empty()) read_.pop_back();
     } else if (motion_ != Motion::reduction && motion_ != Motion::sort) {
       // Nothing says which part of its tensors an extension reads: one may be a whole cache.
       written_ = {is_pytorchs() ? main : first};
@@ -156,7 +161,7 @@ class Sizer {
     std::span<const Tensor> read = read_;
     const bool overwrites = calls_.name == "aten::copy_" || motion_ == Motion::fill;
     if (overwrites && !read.empty()) read = read.subspan(1);
-    if (motion_ == Motion::gather) return over(result, bytes_of(read, result.elements) + bytes_of(written_));
+    if (motion_ == Motion::gather) return over(result, 2 * result.bytes() + bytes_of(read.subspan(read.empty() ? 0 : 1), result.elements));
     if (motion_ == Motion::scatter) {
       if (read.size() > 1 && read.front().elements == result.elements) read = read.subspan(1);
       return over(largest(read), 3 * largest(read).bytes());
@@ -165,6 +170,7 @@ class Sizer {
       const Tensor keys = std::ranges::max(read, {}, &Tensor::element_bytes);  // the indices, before a scatter
       return over(keys, 4 * keys.bytes());
     }
+    if (is_one_of_several_ && motion_ == Motion::reduction) return over(largest(read), largest(read).bytes());
     if (find_matrix_operator(calls_.name) != nullptr && !read.empty()) return over(read.front(), read.front().bytes());
     const Tensor main = largest(read).elements > result.elements && is_pytorchs() ? largest(read) : result;
     return over(main, bytes_of(read, is_pytorchs() || written_.empty() ? HUGE_VAL : 4 * result.elements) + bytes_of(written_));

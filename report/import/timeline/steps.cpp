@@ -63,7 +63,8 @@ std::optional<Steps> steps_of(const Timeline& timeline, const std::vector<Op>& o
     return Steps{ends.size(), usual_gap(ends)};
   }
   const std::uint64_t repeats = repeats_of(ops);
-  return repeats > 1 ? std::optional(Steps{repeats, usual_gap(starts_of_repeats(timeline, repeats))}) : std::nullopt;
+  if (repeats < 2) return std::nullopt;
+  return Steps{repeats, repeats > 2 ? usual_gap(starts_of_repeats(timeline, repeats)) : std::nullopt};
 }
 
 }  // namespace tcwatch
