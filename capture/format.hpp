@@ -98,7 +98,8 @@ struct OpRecord {
   static constexpr RecordType kType = RecordType::op;
   Call call;
   Id api;
-  // The operator that it is, or ran inside: its name, and a line `SIZES;TYPE;VALUE;STRIDES` for each argument.
+  // The operator that it is, or ran inside: its name, and a line `SIZES;TYPE;VALUE;STRIDES` for each
+  // argument.
   Id framework_operator;
 };
 
@@ -114,9 +115,9 @@ struct OperatorRecord {
 // Written at the first matrix call. Kernels get new counters there, which tells start-up from later work.
 struct StepsRecord {
   static constexpr RecordType kType = RecordType::steps;
-  std::uint64_t count;            // of the optimiser
+  std::uint64_t count;             // of the optimiser
   std::int64_t first_ns, last_ns;  // when those steps ended
-  std::uint64_t uncounted;        // some were replayed from a graph
+  std::uint64_t uncounted;         // some were replayed from a graph
 };
 
 // One thread's counters for an operation.

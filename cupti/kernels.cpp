@@ -19,7 +19,8 @@ std::uint64_t size_class(const std::optional<LaunchConfig>& config) {
 
 live::Owner current_owner(int device) {
   const live::CallCounter* call = live::this_thread.call;
-  return call != nullptr ? live::Owner{call->record->op, call->device} : live::Owner{live::this_thread.around.id, device};
+  return call != nullptr ? live::Owner{call->record->op, call->device}
+                         : live::Owner{live::this_thread.around.id, device};
 }
 
 live::KernelCounter& Kernels::counter(live::ThreadCounters& counters, live::Owner owner,

@@ -1,10 +1,10 @@
 // How python/tcwatch/_operators.py and its neighbours announce operators and steps.
+#include "base/system.hpp"
+#include "capture/live/counter.hpp"
 #include "capture/live/trials.hpp"
 #include "interpose/devices.hpp"
 #include "interpose/handlers.hpp"
 #include "interpose/lifecycle.hpp"
-#include "capture/live/counter.hpp"
-#include "base/system.hpp"
 
 namespace tcwatch::interpose {
 namespace {

@@ -39,8 +39,8 @@ const Binding* in_global_scope(void* handle, const Hook& hook, const void* calle
 }
 
 // Only one copy of CUPTI can be attached to the driver. So a profiler that brings its own, as Triton's Proton
-// does, is given the one that the shim has started, or the null device's. In a dry run the same goes for every
-// library, which ONNX Runtime opens by its name. Null for any other lookup.
+// does, is given the one that the shim has started, or the null device's. In a dry run the same goes for
+// every library, which ONNX Runtime opens by its name. Null for any other lookup.
 void* in_library_in_use(void* handle, const char* name, const void* caller) {
   if (handle == RTLD_DEFAULT || handle == RTLD_NEXT) return nullptr;
   void* found = nullptr;
@@ -68,7 +68,9 @@ void* look_up_wrapped_name(void* handle, const char* name) {
   live::guarded([&] {
     const bool global = by_scope || host::in_shim(found);
     const Binding* real = global ? in_global_scope(handle, hook, caller) : &binding_of(hook.name, found);
-    found = real == nullptr ? nullptr : passes_calls_on(caller, hook.name) ? real->function : hook.copy_for(*real);
+    found = real == nullptr                      ? nullptr
+            : passes_calls_on(caller, hook.name) ? real->function
+                                                 : hook.copy_for(*real);
   });
   // Leaves dlerror() as a lookup with this result would.
   if (found == nullptr) return host::next_symbol_or_error(name);

@@ -80,7 +80,8 @@ int motion_of(const char* kernel) {
 void traffic_parts(const char* device, int motion, int row, double bytes, double elements, double* parts) {
   elements = elements_visited(static_cast<Motion>(motion), elements, row);
   const Hardware hardware(Device{.name = device});
-  for (const Rates& one : {Rates{1, 0, 0}, Rates{0, 1, 0}, Rates{0, 0, 1}}) *parts++ = traffic_ns(one, bytes, elements, hardware);
+  for (const Rates& one : {Rates{1, 0, 0}, Rates{0, 1, 0}, Rates{0, 0, 1}})
+    *parts++ = traffic_ns(one, bytes, elements, hardware);
 }
 
 // -1 for an id that the catalogue lacks.

@@ -52,14 +52,22 @@ class Trace:
 def row_of(device: dict[str, Any], kernel: str, traffic: dict[str, Any]) -> list[float]:
     motion = library.motion_of(kernel.encode())
     parts = (ctypes.c_double * 3)()
-    library.traffic_parts(device["name"].encode(), motion, traffic["row"] or 0, *map(ctypes.c_double, (traffic["bytes"], traffic["elements"])), parts)
+    library.traffic_parts(
+        device["name"].encode(),
+        motion,
+        traffic["row"] or 0,
+        *map(ctypes.c_double, (traffic["bytes"], traffic["elements"])),
+        parts,
+    )
     return [motion, *(part * traffic["launches"] for part in parts), traffic["gpu_time_ns"]]
 
 
 def read(path: Path) -> Trace | None:
     told = subprocess.run([TCWATCH, "report", path, "--format", "json"], capture_output=True, check=True)
     report = json.loads(told.stdout)
-    ops = [op for op in report["ops"] if op["category"] in ("matrix", "copies", "other") and op["gpu_time_ns"]]
+    ops = [
+        op for op in report["ops"] if op["category"] in ("matrix", "copies", "other") and op["gpu_time_ns"]
+    ]
     covered = [op for op in ops if op["predicted_time_ns"]]
     matrix = [op for op in covered if op["category"] == "matrix"]
     rows = [
@@ -74,7 +82,16 @@ def read(path: Path) -> Trace | None:
     table = np.array(rows)
     total, covered_ns, matrix_ns = (sum(op["gpu_time_ns"] for op in some) for some in (ops, covered, matrix))
     predicted = sum(op["predicted_time_ns"]["typical"] for op in matrix)
-    return Trace(path.name.split(".")[0], table[:, 0].astype(int), table[:, 1:4], table[:, 4], total, covered_ns, matrix_ns, predicted)
+    return Trace(
+        path.name.split(".")[0],
+        table[:, 0].astype(int),
+        table[:, 1:4],
+        table[:, 4],
+        total,
+        covered_ns,
+        matrix_ns,
+        predicted,
+    )
 
 
 def fit(traces: list[Trace]) -> Array:
@@ -82,13 +99,18 @@ def fit(traces: list[Trace]) -> Array:
     traces = [each for each in traces if each.matrix_predicted_ns >= SLOW_CLOCKS * each.matrix_ns]
     start = np.log(np.array(list(START.values())))
     logs = start.copy()
-    motions, parts, measured = (np.concatenate([getattr(each, name) for each in traces]) for name in ("motions", "parts", "measured"))
+    motions, parts, measured = (
+        np.concatenate([getattr(each, name) for each in traces]) for name in ("motions", "parts", "measured")
+    )
     weights = np.concatenate([np.sqrt(each.measured) / np.sqrt(each.measured).sum() for each in traces])
     for motion in np.unique(motions):
         own = motions == motion
         for _ in range(100):
             terms = parts[own] * np.exp(logs[motion])
-            errors, slopes = np.log(terms.sum(axis=1) / measured[own]), terms / terms.sum(axis=1, keepdims=True)
+            errors, slopes = (
+                np.log(terms.sum(axis=1) / measured[own]),
+                terms / terms.sum(axis=1, keepdims=True),
+            )
             robust = weights[own] / np.hypot(1, errors / OUTLIER)
             normal = slopes.T @ (slopes * robust[:, None]) + np.diag(FIRMNESS * OUTLIER)
             gradient = slopes.T @ (errors * robust) + FIRMNESS * OUTLIER * (logs[motion] - start[motion])
@@ -97,20 +119,31 @@ def fit(traces: list[Trace]) -> Array:
 
 
 def table(rates: Array) -> str:
-    rows = (f"  {{{', '.join(f'{rate:.3g}' for rate in row)}}},  // {name}" for name, row in zip(MOTIONS, rates, strict=True))
-    head = "// Written by bench/timing/traffic.py; do not edit. docs/internals/time-model.md credits the traces."
+    rows = (
+        f"  {{{', '.join(f'{rate:.3g}' for rate in row)}}},  // {name}"
+        for name, row in zip(MOTIONS, rates, strict=True)
+    )
+    head = (
+        "// Written by bench/timing/traffic.py; do not edit. docs/internals/time-model.md credits the traces."
+    )
     return "\n".join((head, "constexpr EnumArray<Motion, Rates> kFittedRates{{{", *rows, "}}};", ""))
 
 
 def score(traces: list[Trace]) -> None:
-    print("| Trace, left out of the fit | Kernel time with a prediction | Error of the total | Of matrix work | Of the rest |")
+    print(
+        "| Trace, left out of the fit | Kernel time with a prediction | Error of the total | Of matrix work | Of the rest |"
+    )
     errors = []
     for trace in traces:
-        rest = trace.predicted(fit([each for each in traces if each is not trace])).sum() / trace.measured.sum()
+        rest = (
+            trace.predicted(fit([each for each in traces if each is not trace])).sum() / trace.measured.sum()
+        )
         total = trace.matrix_predicted_ns + rest * (trace.covered_ns - trace.matrix_ns)
         errors.append(total / trace.covered_ns - 1)
         matrix = f"{trace.matrix_predicted_ns / trace.matrix_ns - 1:+.0%}" if trace.matrix_ns else ""
-        print(f"| {trace.name} | {trace.covered_ns / trace.total_ns:.0%} | {errors[-1]:+.0%} | {matrix} | {rest - 1:+.0%} |")
+        print(
+            f"| {trace.name} | {trace.covered_ns / trace.total_ns:.0%} | {errors[-1]:+.0%} | {matrix} | {rest - 1:+.0%} |"
+        )
     print(f"Median {np.median(np.abs(errors)):.0%}, worst {np.max(np.abs(errors)):.0%}")
 
 

@@ -22,7 +22,9 @@ from tcwatch._values import Values, tensors_in
 torch: Any = sys.modules["torch"]
 PLAIN = (torch.Tensor, torch.nn.Parameter)
 TRACING_MODES = (torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY)
-ALLOCATES = re.compile(r"::(new_)?empty|::(resize_|set_|record_stream|is_pinned|_unsafe_view)$|^profiler::|^prim::")
+ALLOCATES = re.compile(
+    r"::(new_)?empty|::(resize_|set_|record_stream|is_pinned|_unsafe_view)$|^profiler::|^prim::"
+)
 SHAPED_BY_VALUES = re.compile(r"unique|nms")
 # Each takes masks among its indices, which are its second argument.
 INDEXES = ("aten::index", "aten::index_put", "aten::index_put_", "aten::_index_put_impl_")
@@ -51,7 +53,9 @@ def sketch(value: Any, tensors: list[Any], with_numbers: bool = False) -> Any:
 class Operator:
     def __init__(self, function: Any) -> None:
         self.function, self.name = function, function._schema.name
-        self.is_composite = has_kernel(function, "CompositeImplicitAutograd") and not has_kernel(function, "CUDA")
+        self.is_composite = has_kernel(function, "CompositeImplicitAutograd") and not has_kernel(
+            function, "CUDA"
+        )
         # The null device moves these values itself.
         self.is_transfer = "c10d" in function.namespace or self.name == "aten::lift_fresh"
         self.launches_nothing = not (self.is_composite or self.is_transfer) and bool(
@@ -67,11 +71,17 @@ class Operator:
     def __call__(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
         # With one value to put, PyTorch needs no count of a mask.
         if self.name in INDEXES and (self.name == "aten::index" or arguments[2].numel() != 1):
-            arguments = (arguments[0], [each for index in arguments[1] for each in positions_of(index)], *arguments[2:])
+            arguments = (
+                arguments[0],
+                [each for index in arguments[1] for each in positions_of(index)],
+                *arguments[2:],
+            )
         tensors: list[Any] = []
         try:
             given = (*arguments, *options.values())
-            text = text_of(self.name, tuple([sketch(each, tensors, self.numbers_set_sizes) for each in given]))
+            text = text_of(
+                self.name, tuple([sketch(each, tensors, self.numbers_set_sizes) for each in given])
+            )
         except RuntimeError:  # a sparse or nested tensor has no strides
             return self.function(*arguments, **options)
         inputs = [each for each in tensors if each.is_cuda]
@@ -88,7 +98,11 @@ class Operator:
         elif inputs and not getattr(result, "is_cuda", isinstance(result, (list, tuple)) or result is None):
             _made_up.note_read(inputs[-1])
         if isinstance(result, bool) and self.values.runs_on_host:  # torch.equal
-            host = self.values.on_host(arguments, options, _memory.read) if all(map(self.values.is_small, tensors)) else None
+            host = (
+                self.values.on_host(arguments, options, _memory.read)
+                if all(map(self.values.is_small, tensors))
+                else None
+            )
             return host[0] if host else result
         with contextlib.suppress(RuntimeError):  # a type or a layout that the CPU lacks
             self.values.give(result, arguments, options, inputs)
@@ -101,14 +115,18 @@ class Operator:
             result = self.function(*arguments, **options)
             if is_new:
                 made = self.values.outputs(result, arguments, options)
-                results = description("", (sketch(each, []) for each in made[:MOST_RESULTS] if not each.is_nested))
+                results = description(
+                    "", (sketch(each, []) for each in made[:MOST_RESULTS] if not each.is_nested)
+                )
                 results += b"\n"
             return result
         finally:
             process.tcwatchNullDeviceInOperator(False)
             process.tcwatch_leave_operator(results)
 
-    def shape(self, text: bytes, arguments: tuple[Any, ...], options: dict[str, Any], inputs: list[Any]) -> Any:
+    def shape(
+        self, text: bytes, arguments: tuple[Any, ...], options: dict[str, Any], inputs: list[Any]
+    ) -> Any:
         """On the device it reads a count that no kernel computed, and may fail for that."""
         result = self.values.shaping_result(arguments, options, inputs)
         with contextlib.suppress(*([] if result is None else [RuntimeError])):
@@ -130,7 +148,10 @@ class Operator:
         """Under inference_mode, autograd has not. Its parts are autocast unless it was as a whole."""
         keys = torch._C.DispatchKey
         is_autocast = has_kernel(self.function, "AutocastCUDA")
-        with torch._C._RestorePythonTLSSnapshot(), torch._C._DisableAutocast() if is_autocast else contextlib.nullcontext():
+        with (
+            torch._C._RestorePythonTLSSnapshot(),
+            torch._C._DisableAutocast() if is_autocast else contextlib.nullcontext(),
+        ):
             if self.name == COMPOSITE and arguments[0].is_cuda:
                 announcing = torch._C.DispatchKeySet(keys.BackendSelect).add(keys.CUDA)
                 return self.function.redispatch(announcing, *arguments, **options)

@@ -10,7 +10,9 @@ from tcwatch import _shim
 from tcwatch._memory import Truth, truth_of
 from tcwatch._operators import process
 
-OWN_FOLDERS = tuple(os.path.dirname(str(sys.modules[name].__file__)) + os.sep for name in ("torch", "tcwatch"))
+OWN_FOLDERS = tuple(
+    os.path.dirname(str(sys.modules[name].__file__)) + os.sep for name in ("torch", "tcwatch")
+)
 MOST_LINES = 8
 named: set[tuple[str, bool]] = set()
 last_read: list[str] = []  # the line that last took a made-up integer to the host
@@ -20,12 +22,20 @@ def jobs_line() -> str:
     frame = sys._getframe()
     while frame.f_back and frame.f_code.co_filename.startswith(OWN_FOLDERS):
         frame = frame.f_back
-    return "" if frame.f_code.co_filename.startswith(OWN_FOLDERS) else f"{frame.f_code.co_filename}:{frame.f_lineno}"
+    return (
+        ""
+        if frame.f_code.co_filename.startswith(OWN_FOLDERS)
+        else f"{frame.f_code.co_filename}:{frame.f_lineno}"
+    )
 
 
 def warn(line: str, may_lose_work: bool) -> None:
     """A backward pass has no line, and repeats what the forward pass did."""
-    if not line or (line, may_lose_work) in named or sum(lost == may_lose_work for _, lost in named) >= MOST_LINES:
+    if (
+        not line
+        or (line, may_lose_work) in named
+        or sum(lost == may_lose_work for _, lost in named) >= MOST_LINES
+    ):
         return
     named.add((line, may_lose_work))
     effect = "so work may be missing" if may_lose_work else "and kept all, so a real run may do less"

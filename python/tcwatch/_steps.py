@@ -17,7 +17,9 @@ def attach(module: Any) -> None:
             return
         if not stepped or id(optimiser) in stepped:
             stepped.clear()
-            process.tcwatch_note_step(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
+            process.tcwatch_note_step(
+                torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+            )
         stepped.add(id(optimiser))
 
     if _shim.library is not None and hasattr(getattr(torch, "compiler", None), "is_compiling"):

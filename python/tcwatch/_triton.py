@@ -93,7 +93,11 @@ def tensors_text(function: Any, arguments: tuple[Any, ...], options: dict[str, A
     return description(
         getattr(function, "__name__", ""),
         (
-            (each.shape, each.dtype, each.stride()) if hasattr(each, "stride") else each if type(each) is int else None
+            (each.shape, each.dtype, each.stride())
+            if hasattr(each, "stride")
+            else each
+            if type(each) is int
+            else None
             for each in (*arguments, *(each for each in options.values() if hasattr(each, "stride")))
         ),
     )

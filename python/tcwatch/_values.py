@@ -25,7 +25,9 @@ NAMESPACES = ("aten", "prims", "torchvision")
 MULTIPLIES = re.compile(r"mm$|mm_|addmv|convolution|attention|rnn|lstm|gru|linalg|dist|roi_")
 # Zeros in one operand, or in all, give zeros: most of a model's work, which so needs no computing.
 ZERO_FROM_ANY = re.compile(r"::mul_?$|backward|_foreach_|_fused_|norm|dropout|embedding")
-ZERO_FROM_ALL = re.compile(r"::(add|sub|div|neg|pow|sum|mean|cat|stack|clone|_to_copy|copy|relu|gelu|silu|tanh)_?$")
+ZERO_FROM_ALL = re.compile(
+    r"::(add|sub|div|neg|pow|sum|mean|cat|stack|clone|_to_copy|copy|relu|gelu|silu|tanh)_?$"
+)
 IGNORES_FIRST = re.compile(r"_like$|::new_|::(fill|zero|normal|uniform|random|exponential|bernoulli|copy)_$")
 # Equal elements in each operand give equal elements, whatever the sizes.
 KEEPS_UNIFORM = re.compile(r"::(_to_copy|clone|copy|fill|zero|a?min|a?max|mean|any|all|masked_fill)_?$")
@@ -88,10 +90,14 @@ class Values:
         return [each for each in tensors_in(written or result) if each.layout is torch.strided]
 
     def is_small(self, tensor: Any) -> bool:
-        limit = LARGEST_FACTOR if self.multiplies else LARGEST_FLOATS if is_float(tensor) else LARGEST_INTEGERS
+        limit = (
+            LARGEST_FACTOR if self.multiplies else LARGEST_FLOATS if is_float(tensor) else LARGEST_INTEGERS
+        )
         return bool(max(tensor.numel(), _memory.span_of(tensor)) * tensor.element_size() <= limit)
 
-    def on_host(self, arguments: tuple[Any, ...], options: dict[str, Any], fetch: Callable[[Any], Any]) -> Any:
+    def on_host(
+        self, arguments: tuple[Any, ...], options: dict[str, Any], fetch: Callable[[Any], Any]
+    ) -> Any:
         """The result, and the tensors that it wrote. None where the CPU cannot run it."""
         arguments = replaced(arguments, fetch)
         moved = {name: replaced(value, fetch) for name, value in options.items()}
@@ -114,7 +120,9 @@ class Values:
         _memory.store(list(tensors_in(result)), host[1], max(map(_memory.truth_of, inputs)))
         return result
 
-    def give(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any], inputs: list[Any]) -> None:
+    def give(
+        self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any], inputs: list[Any]
+    ) -> None:
         """After the operator's launches, which changed no value."""
         outputs = self.outputs(result, arguments, options)
         read = inputs[1:] if self.ignores_first and inputs and inputs[0] is arguments[0] else inputs
@@ -123,7 +131,11 @@ class Values:
         if self.chooses and truth is not Truth.REAL:
             return self.choose_at_random(outputs, arguments, options)
         is_zero = truth is Truth.BLANK and self.gives_zeros(arguments, truths) and all(map(is_float, outputs))
-        host = self.compute(arguments, options, read, outputs, truth) if self.runs_on_host and not is_zero else None
+        host = (
+            self.compute(arguments, options, read, outputs, truth)
+            if self.runs_on_host and not is_zero
+            else None
+        )
         return _memory.store(outputs, host[1] if host else [], truth)
 
     def gives_zeros(self, arguments: tuple[Any, ...], truths: list[Truth]) -> bool:
@@ -132,7 +144,12 @@ class Values:
         return self.zero_from_any
 
     def compute(
-        self, arguments: tuple[Any, ...], options: dict[str, Any], read: list[Any], outputs: list[Any], truth: Truth
+        self,
+        arguments: tuple[Any, ...],
+        options: dict[str, Any],
+        read: list[Any],
+        outputs: list[Any],
+        truth: Truth,
     ) -> Any:
         given = list(tensors_in((*arguments, *options.values())))
         from_host = any(not each.is_cuda and each.numel() > 1 for each in given)
@@ -146,17 +163,25 @@ class Values:
             return self.on_host(arguments, options, self.read_if_small)
         if is_uniform and truth is Truth.REAL and sum(map(torch.numel, read)) <= MOST_UNIFORM_SUMMED:
             if not self.multiplies:
-                return self.on_host(arguments, options, lambda each: _memory.read_one(each).expand(each.shape))
+                return self.on_host(
+                    arguments, options, lambda each: _memory.read_one(each).expand(each.shape)
+                )
         return None
 
     def read_if_small(self, tensor: Any) -> Any:
-        return _memory.read(tensor) if self.is_small(tensor) else _memory.read_one(tensor).expand(tensor.shape)
+        return (
+            _memory.read(tensor) if self.is_small(tensor) else _memory.read_one(tensor).expand(tensor.shape)
+        )
 
-    def choose_at_random(self, outputs: list[Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+    def choose_at_random(
+        self, outputs: list[Any], arguments: tuple[Any, ...], options: dict[str, Any]
+    ) -> None:
         """Equal scores would send all of a mixture's tokens to the same experts. A trained router spreads them."""
         host = None
         if arguments[0].numel() * 4 <= LARGEST_INTEGERS and not torch.cuda.is_current_stream_capturing():
             with seeded_like(None):
-                host = self.on_host(arguments, options, lambda each: torch.rand(each.shape, device="cpu").to(each.dtype))
+                host = self.on_host(
+                    arguments, options, lambda each: torch.rand(each.shape, device="cpu").to(each.dtype)
+                )
         _memory.store(outputs[:1], host[1][:1] if host else [], Truth.MADE_UP)
         _memory.store(outputs[1:], host[1][1:] if host else [], Truth.REAL)

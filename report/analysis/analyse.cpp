@@ -8,9 +8,9 @@
 #include "report/analysis/findings/ranks.hpp"
 #include "report/analysis/judge.hpp"
 #include "report/analysis/merge.hpp"
-#include "report/signals/explain/signals.hpp"
 #include "report/analysis/pace.hpp"
 #include "report/facts/floor.hpp"
+#include "report/signals/explain/signals.hpp"
 
 namespace tcwatch {
 
@@ -29,7 +29,8 @@ Summary totals_of(const Report& report) {
     if (op.is_matrix_work() && op.predicted_time_ns)
       summary.predicted_time_ns = summary.predicted_time_ns.value_or(Range{}) + *op.predicted_time_ns;
     if (op.counts() && op.predicted_time_ns)
-      summary.predicted_kernel_time_ns = summary.predicted_kernel_time_ns.value_or(Range{}) + *op.predicted_time_ns;
+      summary.predicted_kernel_time_ns =
+          summary.predicted_kernel_time_ns.value_or(Range{}) + *op.predicted_time_ns;
     if (!tally.time_ns) continue;
     accumulate(summary.kernel_time_ns, tally.time_ns);
     accumulate(summary.outside_calls_ns, std::optional(op.kind == OpKind::kernel ? *tally.time_ns : 0));
@@ -58,7 +59,10 @@ Report analyse(std::vector<Run> runs, const std::function<void(Run&)>& load) {
       Op& op = report.ops[i];
       op.predicted_time_ns = predicted_time(facts[i]);
       const auto bound = bound_of(facts[i]);
-      op.floor_time_ns = bound ? std::optional<Nanoseconds>(std::min(bound->floor_ns() * static_cast<double>(op.runs()), 1e18)) : std::nullopt;
+      op.floor_time_ns =
+          bound
+              ? std::optional<Nanoseconds>(std::min(bound->floor_ns() * static_cast<double>(op.runs()), 1e18))
+              : std::nullopt;
     }
     report.ledger = Ledger(report);
     report.summary = totals_of(report);

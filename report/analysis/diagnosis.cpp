@@ -4,9 +4,9 @@
 
 #include "base/format.hpp"
 #include "base/units.hpp"
+#include "report/analysis/pace.hpp"
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
-#include "report/analysis/pace.hpp"
 
 namespace tcwatch {
 namespace {
@@ -73,13 +73,16 @@ std::string speedup_sentence(const Report& report) {
   const Speedup& speedup = *report.summary.speedup;
   std::string action = report.findings.front().action;
   if (action.find('_') >= action.find(' ')) action[0] = static_cast<char>(std::toupper(action[0]));
-  const auto others = static_cast<std::uint64_t>(std::ranges::count_if(report.findings, &Finding::actionable) - 1);
+  const auto others =
+      static_cast<std::uint64_t>(std::ranges::count_if(report.findings, &Finding::actionable) - 1);
   const double time = report.per_step(report.ledger.whole_ns());
-  const std::string times = formatted("from {} to {}", duration_text(time), duration_text(time / speedup.typical));
+  const std::string times =
+      formatted("from {} to {}", duration_text(time), duration_text(time / speedup.typical));
   return formatted("{}{} would cut {} by {}{}: {}{}.", action,
-                   others > 0 ? formatted(", with {},", counted(others, "smaller fix")) : "", report.ledger.whole_text(),
-                   speedup.typical < kSmallSpeedup ? "only " : "", speedup_text(speedup),
-                   report.summary.step ? "a step " + times : times + " in all", report.ledger.measured() ? "" : ", as predicted");
+                   others > 0 ? formatted(", with {},", counted(others, "smaller fix")) : "",
+                   report.ledger.whole_text(), speedup.typical < kSmallSpeedup ? "only " : "",
+                   speedup_text(speedup), report.summary.step ? "a step " + times : times + " in all",
+                   report.ledger.measured() ? "" : ", as predicted");
 }
 
 // The first finding decides, so that the two never disagree.

@@ -151,7 +151,11 @@ Judgement judge_op(const Facts& f) {
   if (f.hardware.has_tensor_cores == false) return excused(causes, evidence);
   Judgement judgement = op.kind == OpKind::kernel ? judge_lone_kernel(f, causes) : judge_call(f, causes);
   if (!op.counts() && (judgement.verdict == Verdict::missed || judgement.verdict == Verdict::degraded)) {
-    return {Verdict::not_applicable, judgement.evidence, {}, false, op.start_up ? "It ran only at start-up." : "It ran only as an autotuning trial."};
+    return {Verdict::not_applicable,
+            judgement.evidence,
+            {},
+            false,
+            op.start_up ? "It ran only at start-up." : "It ran only as an autotuning trial."};
   }
   return judgement;
 }

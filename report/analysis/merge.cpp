@@ -41,8 +41,11 @@ std::size_t add_device(std::vector<Device>& devices, Device device) {
 // What keeps apart operations that have one identity.
 std::string variant_of(const Op& op, const Device& device) {
   std::string text =
-      formatted("{} {} {} {} {} {} {} {}", op.api, op.epilogue, op.algorithm, op.start_up ? "start-up" : op.counts() ? "false" : "true", device.name,
-                device.capability, name_of(op.verdict()), name_of(op.judgement->evidence));
+      formatted("{} {} {} {} {} {} {} {}", op.api, op.epilogue, op.algorithm,
+                op.start_up   ? "start-up"
+                : op.counts() ? "false"
+                              : "true",
+                device.name, device.capability, name_of(op.verdict()), name_of(op.judgement->evidence));
   if (const auto* attention = std::get_if<AttentionShape>(&op.shape);
       attention != nullptr && attention->causal)
     text += " causal";

@@ -26,7 +26,8 @@ double steps_on_all_gpus(const Report& report) {
     for (const SourceShare& share : op.by_source) {
       const auto& known = report.sources.at(share.source).steps;
       if (!known && op.is_matrix_work()) return 0;
-      if (known && used.emplace(share.source, share.device).second) steps += static_cast<double>(known->count);
+      if (known && used.emplace(share.source, share.device).second)
+        steps += static_cast<double>(known->count);
     }
   }
   return steps;
@@ -49,24 +50,30 @@ std::optional<Step> step_of(const Report& report) {
   for (const Op& op : report.ops) predicted += op.counts() && op.predicted_time_ns ? op.cost.ns : 0;
   const auto& time = report.summary.predicted_kernel_time_ns;
   const bool covers_all = ledger.whole == Whole::gpu_time || ledger.uncosted_launches == 0;
-  if (time && covers_all && predicted >= kWellPredicted * ledger.computing_ns()) step.predicted_time_ns = *time * (1 / steps);
+  if (time && covers_all && predicted >= kWellPredicted * ledger.computing_ns())
+    step.predicted_time_ns = *time * (1 / steps);
   return step;
 }
 
 // The share of a step in which no kernel ran. Kernels that overlap count once, where that is known.
 std::optional<double> idle_share(const Report& report) {
   const auto& step = report.summary.step;
-  if (!step || !step->gpu_time_ns || !step->wall_time_ns || report.ledger.whole != Whole::gpu_time) return std::nullopt;
+  if (!step || !step->gpu_time_ns || !step->wall_time_ns || report.ledger.whole != Whole::gpu_time)
+    return std::nullopt;
   double busy = 0;
-  for (const Device& device : report.devices) busy += static_cast<double>(device.activity.value_or(Activity{}).busy_ns);
+  for (const Device& device : report.devices)
+    busy += static_cast<double>(device.activity.value_or(Activity{}).busy_ns);
   const double once = busy > 0 ? std::min(busy / report.ledger.gpu_ns(), 1.0) : 1;
-  return std::max(1 - once * static_cast<double>(*step->gpu_time_ns) / static_cast<double>(*step->wall_time_ns), 0.0);
+  return std::max(
+      1 - once * static_cast<double>(*step->gpu_time_ns) / static_cast<double>(*step->wall_time_ns), 0.0);
 }
 
 // How many times as long as its kernels a job would take to launch them, by what is usual for PyTorch.
 double launch_load(const Report& report) {
   const Ledger& ledger = report.ledger;
-  if (ledger.whole != Whole::gpu_time || ledger.launches < kFewLaunches || framework_of(report) != Framework::pytorch) return 0;
+  if (ledger.whole != Whole::gpu_time || ledger.launches < kFewLaunches ||
+      framework_of(report) != Framework::pytorch)
+    return 0;
   const auto replayed = static_cast<double>(ledger.tally.replayed_calls);
   const double eager = 1 - replayed / std::max(replayed + static_cast<double>(ledger.tally.calls), 1.0);
   return eager * static_cast<double>(ledger.launches) * kLaunchOnCpuNs / ledger.gpu_ns();
@@ -80,7 +87,8 @@ void measure_step(Report& report, const RunFacts& facts) {
   summary.step = step_of(report);
   if (ledger.whole == Whole::gpu_time && ledger.gpu_ns() > 0) {
     const auto share = [&](Category category) { return ledger.ns_by_category[category] / ledger.gpu_ns(); };
-    summary.time_shares = {share(Category::matrix), share(Category::copies), share(Category::other), share(Category::collective)};
+    summary.time_shares = {share(Category::matrix), share(Category::copies), share(Category::other),
+                           share(Category::collective)};
   }
   if (!summary.step || !summary.step->wall_time_ns) return;
   double at_peak = 0, sized = 0;
@@ -90,7 +98,8 @@ void measure_step(Report& report, const RunFacts& facts) {
     sized += bound ? f.op.cost.ns : 0;
   }
   if (at_peak > 0 && sized >= kWellPredicted * ledger.matrix_ns())
-    summary.flops_utilization = at_peak / steps_on_all_gpus(report) / static_cast<double>(*summary.step->wall_time_ns);
+    summary.flops_utilization =
+        at_peak / steps_on_all_gpus(report) / static_cast<double>(*summary.step->wall_time_ns);
 }
 
 std::optional<Range> wall_speedup_of(const Report& report) {
@@ -108,25 +117,29 @@ std::string pace_note(const Report& report) {
   constexpr std::string_view kLever = "CUDA graphs or torch.compile are the lever for that.";
   const Summary& summary = report.summary;
   const bool gains = summary.wall_speedup && summary.speedup->typical > 1;
-  const std::string expect = gains ? formatted(", so expect {} on the clock", factor_text(summary.wall_speedup->typical)) : "";
+  const std::string expect =
+      gains ? formatted(", so expect {} on the clock", factor_text(summary.wall_speedup->typical)) : "";
   const double load = launch_load(report);
   if (const auto idle = idle_share(report)) {
     if (*idle < kNotableIdle) return "";
     return formatted(" The GPU waits for the CPU for {} of a step{}.{}", percent_text(*idle), expect,
                      load > 1 ? formatted(" Launches bound it: {}", kLever) : "");
   }
-  if (report.predicted() && (load > 1 || (gains && summary.wall_speedup->typical < (1 - kNotableIdle) * summary.speedup->typical))) {
-    return formatted(" {} would bound it, at about {} us of CPU time each{}. {}", load > 1 ? "Launches" : "Then launches",
-                     kLaunchOnCpuNs / 1000, expect, kLever);
+  if (report.predicted() && (load > 1 || (gains && summary.wall_speedup->typical <
+                                                       (1 - kNotableIdle) * summary.speedup->typical))) {
+    return formatted(" {} would bound it, at about {} us of CPU time each{}. {}",
+                     load > 1 ? "Launches" : "Then launches", kLaunchOnCpuNs / 1000, expect, kLever);
   }
   // One busy rank shows that the job as a whole is not waiting.
   std::optional<double> busiest;
   for (const Device& device : report.devices) {
     if (device.activity && device.activity->window_ns > 0)
-      busiest = std::max(busiest.value_or(0), static_cast<double>(device.activity->busy_ns) / static_cast<double>(device.activity->window_ns));
+      busiest = std::max(busiest.value_or(0), static_cast<double>(device.activity->busy_ns) /
+                                                  static_cast<double>(device.activity->window_ns));
   }
   if (busiest.value_or(1) >= kMostlyIdle) return "";
-  return formatted(" The GPU ran nothing for {} of this recording, which may include start-up.", percent_text(1 - *busiest));
+  return formatted(" The GPU ran nothing for {} of this recording, which may include start-up.",
+                   percent_text(1 - *busiest));
 }
 
 }  // namespace tcwatch

@@ -40,7 +40,8 @@ std::optional<Route> narrowed(Route route, const Facts& f, DataType type) {
   route.problem.output = route.problem.input;
   route.problem.input = type;
   route.problem.older_kernel = false;
-  route.add_pass(Motion::elementwise, work.a + work.b, element_bytes(f.seen.input) + element_bytes(type), f.hardware);
+  route.add_pass(Motion::elementwise, work.a + work.b, element_bytes(f.seen.input) + element_bytes(type),
+                 f.hardware);
   return route;
 }
 
@@ -71,7 +72,8 @@ std::vector<Headroom> headroom_of(const RunFacts& facts, const Ledger& ledger) {
   for (const DataType type : {DataType::bf16, DataType::fp8_e4m3}) {
     Range saved;
     for (const Facts& f : facts) {
-      const bool may_gain = f.op.verdict() == Verdict::tensor_core || (type == DataType::bf16 && f.op.verdict() != Verdict::not_applicable);
+      const bool may_gain = f.op.verdict() == Verdict::tensor_core ||
+                            (type == DataType::bf16 && f.op.verdict() != Verdict::not_applicable);
       const auto before = may_gain && f.op.counts() ? route_of(f) : std::nullopt;
       const auto after = before ? narrowed(*before, f, type) : std::nullopt;
       if (after) saved += time_saved(f, *before, *after).value_or(Range{});

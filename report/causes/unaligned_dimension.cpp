@@ -51,8 +51,10 @@ struct UnalignedDimension final : Misaligned {
     for (const Misalignment& number : fault.numbers) {
       // A weight's gradient reads the copy that was padded for the input's.
       if (number.name == Dimension::n && is_backward(f.op)) continue;
-      for (const double elements : {number.name == Dimension::n ? work.b : work.a, number.name == Dimension::k ? work.b : work.d})
-        route.add_pass(Motion::copy, elements * (is_backward(f.op) ? 0.5 : 1), 2 * element_bytes(f.seen.input), f.hardware);
+      for (const double elements :
+           {number.name == Dimension::n ? work.b : work.a, number.name == Dimension::k ? work.b : work.d})
+        route.add_pass(Motion::copy, elements * (is_backward(f.op) ? 0.5 : 1),
+                       2 * element_bytes(f.seen.input), f.hardware);
     }
   }
 

@@ -30,7 +30,9 @@ std::string request_text(const timing::Problem& request) {
 
 Hardware hardware_for_prices(const Run& run) {
   const Hardware own(run.devices.empty() ? Device() : run.devices.front());
-  return timing::memory_pass(Motion::copy, 1, 1, own) ? own : Hardware(Device{std::string(gpus::gpu_named("a100").name)});
+  return timing::memory_pass(Motion::copy, 1, 1, own)
+             ? own
+             : Hardware(Device{std::string(gpus::gpu_named("a100").name)});
 }
 
 }  // namespace tcwatch::diff

@@ -184,7 +184,8 @@ Context::Context(const Run& run, std::span<const Observation> seen) : attention(
     const auto major = parse_integer(split(value_of(source.libraries, "cublas"), '.').front());
     const auto version = split(source.framework_version, '.');
     prefers_cudnn_attention |= source.framework == Framework::pytorch && version.size() > 1 &&
-                               std::pair(parse_integer(version[0]).value_or(0), parse_integer(version[1]).value_or(0)) >= std::pair(2L, 9L);
+                               std::pair(parse_integer(version[0]).value_or(0),
+                                         parse_integer(version[1]).value_or(0)) >= std::pair(2L, 9L);
     cublas_before_11 |= major && *major > 0 && *major < 11;
   }
   for (std::size_t i = 0; i < seen.size(); ++i) {
@@ -192,7 +193,8 @@ Context::Context(const Run& run, std::span<const Observation> seen) : attention(
     if (!op.counts()) continue;
     note_sizes(*this, op);
     if (const Work sizes = neighbours.known() ? work_of(op.shape) : Work{}; sizes.multiply_adds > 0) {
-      for (const double elements : {sizes.a, sizes.b}) runs_by_operand[{seen[i].input, elements}] += static_cast<double>(op.runs());
+      for (const double elements : {sizes.a, sizes.b})
+        runs_by_operand[{seen[i].input, elements}] += static_cast<double>(op.runs());
     }
     if (op.kind == OpKind::kernel && seen[i].name.work == KernelWork::conv)
       loose_convolutions += op.launches();

@@ -7,9 +7,9 @@
 
 #include <map>
 #include "report/facts/attention.hpp"
+#include "report/facts/neighbours.hpp"
 #include "report/facts/observation.hpp"
 #include "report/model/hardware.hpp"
-#include "report/facts/neighbours.hpp"
 
 namespace tcwatch {
 
@@ -29,9 +29,9 @@ struct Context {
   // How many times longer than predicted its usual large call took, if longer: the job may have part of a
   // GPU.
   double usual_slowness = 1;
-  bool compiled = false;      // torch.compile generated some of it
+  bool compiled = false;                 // torch.compile generated some of it
   bool prefers_cudnn_attention = false;  // as PyTorch does from 2.9 on, on Hopper and Blackwell
-  bool names_layers = false;  // some of it is known to run in a named module
+  bool names_layers = false;             // some of it is known to run in a named module
   // Where the mode was not recorded, one library kernel in TF32 shows that the setting was on.
   bool tf32_seen_in_gemm = false;
   bool tf32_seen_in_conv = false;
@@ -40,9 +40,10 @@ struct Context {
   std::uint64_t loose_convolutions = 0;  // launches outside any call
   AttentionProducts attention;
   Neighbours neighbours;
-  std::map<std::pair<DataType, double>, double> runs_by_operand;  // of products, by an input's type and elements
+  std::map<std::pair<DataType, double>, double>
+      runs_by_operand;                      // of products, by an input's type and elements
   std::map<double, double> runs_by_scores;  // of attention's separate products, by the elements of its scores
-  std::set<std::int64_t> layer_widths;  // the inputs and outputs of linear layers
+  std::set<std::int64_t> layer_widths;      // the inputs and outputs of linear layers
   // The head sizes of attention, each with a multiple of its number of heads.
   std::map<std::int64_t, std::int64_t> head_sizes;
 };

@@ -60,8 +60,8 @@ double Facts::input_casts_ns() const {
     const auto runs = context.runs_by_operand.find({seen.input, elements});
     if (runs == context.runs_by_operand.end() || runs->second <= 0) continue;
     time += context.neighbours.time_on(elements, [&](const Neighbours::Pass& pass) {
-              return pass.is_cast() && pass.traffic->to == seen.input;
-            }) / runs->second;
+      return pass.is_cast() && pass.traffic->to == seen.input;
+    }) / runs->second;
   }
   return time;
 }

@@ -5,10 +5,13 @@ namespace tcwatch {
 std::optional<timing::Bound> bound_of(const Facts& f) {
   if (f.op.verdict() == Verdict::non_matrix || !f.op.flops_per_call()) return std::nullopt;
   const bool at_tensor_peak = f.op.on_tensor_cores() || !is_single_precision(f.seen.input);
-  const timing::Units units = f.op.on_tensor_cores() && f.emulates() ? timing::Units::emulated : at_tensor_peak ? timing::Units::tensor_cores : timing::Units::cuda_cores;
+  const timing::Units units = f.op.on_tensor_cores() && f.emulates() ? timing::Units::emulated
+                              : at_tensor_peak                       ? timing::Units::tensor_cores
+                                                                     : timing::Units::cuda_cores;
   auto bound = timing::lower_bound({f.op.shape, f.seen.input, f.op.dtype.d, units}, f.hardware);
   const double part = f.op.pooled_multiply_adds.value_or(0) / work_of(f.op.shape).multiply_adds;
-  if (bound && part > 0) std::tie(bound->ns, bound->math_ns) = std::pair(bound->ns * part, bound->math_ns * part);
+  if (bound && part > 0)
+    std::tie(bound->ns, bound->math_ns) = std::pair(bound->ns * part, bound->math_ns * part);
   return bound;
 }
 

@@ -12,7 +12,8 @@ Neighbours::Neighbours(const Run& run, std::span<const Hardware> hardware) {
     const double in_region = std::min(static_cast<double>(op.launches()) / all, 1.0);
     const Motion motion = op.kernels.front().parsed.motion;
     for (const Traffic& traffic : op.traffic) {
-      const double predicted = timing::memory_passes(motion, traffic, hardware[op.device]).value_or(Range{}).typical;
+      const double predicted =
+          timing::memory_passes(motion, traffic, hardware[op.device]).value_or(Range{}).typical;
       const double time = traffic.time_ns ? static_cast<double>(*traffic.time_ns) : predicted;
       by_elements_.emplace(traffic.elements, Pass{motion, &traffic, time * in_region});
     }

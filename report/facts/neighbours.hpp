@@ -15,7 +15,9 @@ class Neighbours {
     const Traffic* traffic;
     double ns;  // of all its launches: measured, or else predicted
 
-    bool is_cast() const { return (motion == Motion::cast || motion == Motion::copy) && traffic->from != traffic->to; }
+    bool is_cast() const {
+      return (motion == Motion::cast || motion == Motion::copy) && traffic->from != traffic->to;
+    }
   };
 
   Neighbours() = default;
@@ -26,7 +28,8 @@ class Neighbours {
 
   double time_on(double elements, auto is_wanted) const {
     double time = 0;
-    for (auto [at, end] = by_elements_.equal_range(elements); at != end; ++at) time += is_wanted(at->second) ? at->second.ns : 0;
+    for (auto [at, end] = by_elements_.equal_range(elements); at != end; ++at)
+      time += is_wanted(at->second) ? at->second.ns : 0;
     return time;
   }
 

@@ -1,8 +1,8 @@
 #include "report/model/describe.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <cmath>
+#include <cstring>
 
 #include "base/format.hpp"
 #include "base/path.hpp"
@@ -127,19 +127,24 @@ std::string sampling_note(const Report& report) {
 std::string step_note(const Report& report) {
   const auto& step = report.summary.step;
   if (!step) return "";
-  std::string text = formatted("{}, each of {}", counted(step->count, "step"), counted(std::llround(step->launches), "launch"));
+  std::string text = formatted("{}, each of {}", counted(step->count, "step"),
+                               counted(std::llround(step->launches), "launch"));
   if (step->gpu_time_ns) {
     text += formatted(" and {} of GPU time", duration_text(static_cast<double>(*step->gpu_time_ns)));
   } else if (step->predicted_time_ns) {
-    text += formatted(" and a predicted {} of {}", duration_text(step->predicted_time_ns->typical), report.ledger.whole_text());
+    text += formatted(" and a predicted {} of {}", duration_text(step->predicted_time_ns->typical),
+                      report.ledger.whole_text());
   }
-  if (step->wall_time_ns) text += formatted(", in {} on the clock", duration_text(static_cast<double>(*step->wall_time_ns)));
-  if (const auto& share = report.summary.flops_utilization) text += formatted(": {} of the GPU's peak FLOPs", percent_text(*share));
+  if (step->wall_time_ns)
+    text += formatted(", in {} on the clock", duration_text(static_cast<double>(*step->wall_time_ns)));
+  if (const auto& share = report.summary.flops_utilization)
+    text += formatted(": {} of the GPU's peak FLOPs", percent_text(*share));
   return text + '.';
 }
 
 std::vector<std::string> notes_on(const Report& report) {
-  std::vector notes{step_note(report), sampling_note(report), report.ledger.aside_note(), headroom_note(report)};
+  std::vector notes{step_note(report), sampling_note(report), report.ledger.aside_note(),
+                    headroom_note(report)};
   std::erase(notes, "");
   return notes;
 }
@@ -167,7 +172,9 @@ std::string gain_text(const Report& report, const Finding& finding) {
       saving.typical > 0 && saving.typical <= ledger.whole_ns()
           ? formatted("{} of {}, ", percent_text(saving.typical / ledger.whole_ns()), ledger.whole_text())
           : "";
-  return formatted("{}{}{}, {}", share, time_text(saving * report.per_step(1)), report.summary.step && saving.high > 0 ? " a step" : "", ledger.measured() ? "estimated" : "predicted");
+  return formatted("{}{}{}, {}", share, time_text(saving * report.per_step(1)),
+                   report.summary.step && saving.high > 0 ? " a step" : "",
+                   ledger.measured() ? "estimated" : "predicted");
 }
 
 std::string pasteable(const Snippet& snippet) {
@@ -213,9 +220,12 @@ std::string headroom_note(const Report& report) {
   std::vector<std::string> parts;
   for (const auto& [dtype, speedup] : summary.headroom) {
     if (is_healthy || (dtype == DataType::bf16 && speedup.typical > 1.1 * summary.speedup->typical))
-      parts.push_back(formatted("{} would cut {} by {}", dtype == DataType::bf16 ? "BF16" : "FP8", report.ledger.whole_text(), speedup_text(speedup)));
+      parts.push_back(formatted("{} would cut {} by {}", dtype == DataType::bf16 ? "BF16" : "FP8",
+                                report.ledger.whole_text(), speedup_text(speedup)));
   }
-  return parts.empty() ? "" : formatted("If accuracy allows, {}{}.", join(parts, ", or "), is_healthy ? "" : ", in all");
+  return parts.empty()
+             ? ""
+             : formatted("If accuracy allows, {}{}.", join(parts, ", or "), is_healthy ? "" : ", in all");
 }
 
 std::string describe(const Exit& exit) {

@@ -36,8 +36,8 @@ std::string gain_text(const Report& report, const Finding& finding);
 std::string pasteable(const Snippet& snippet);
 
 std::string layers_text(const std::vector<std::string>& layers, std::size_t most);  // "a, b (+3 more)"
-std::string step_note(const Report& report);  // empty without steps
-std::string factor_text(double factor);  // "1.4x"
+std::string step_note(const Report& report);                                        // empty without steps
+std::string factor_text(double factor);                                             // "1.4x"
 std::string speedup_text(const Range& speedup);                                     // "1.6x (1.4 to 1.9)"
 std::string time_text(const Range& time);  // "about 2.3 ms (1.2 ms to 3.4 ms)"
 

@@ -1,11 +1,11 @@
 #include "report/model/ledger.hpp"
 
-#include <numeric>
 #include <algorithm>
+#include <numeric>
 
 #include "base/format.hpp"
-#include "base/units.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace tcwatch {
 namespace {
@@ -71,13 +71,15 @@ Ledger::Ledger(Run& run, std::optional<Basis> stated) : basis(stated ? *stated :
     uncosted_launches += counts.launches;
     if (!sees_operators || op.kernels.empty() || solves) continue;
     solves = op.kernels.front().parsed.work == KernelWork::solver;
-    if (solves || an_uncosted_kernel.empty()) an_uncosted_kernel = short_kernel_name(op.kernels.front().name, 48);
+    if (solves || an_uncosted_kernel.empty())
+      an_uncosted_kernel = short_kernel_name(op.kernels.front().name, 48);
   }
   // While launches were not watched, only matrix calls were counted.
   if (measured() && tally.unwatched_calls == 0) whole = Whole::gpu_time;
   // One call of a solver can outlast all else.
-  const bool is_predicted = sees_operators && !solves &&
-                            static_cast<double>(uncosted_launches) <= kMostUncosted * static_cast<double>(launches);
+  const bool is_predicted =
+      sees_operators && !solves &&
+      static_cast<double>(uncosted_launches) <= kMostUncosted * static_cast<double>(launches);
   if (!measured() && is_predicted && gpu_ns() > 0) whole = Whole::gpu_time;
 }
 
@@ -109,10 +111,13 @@ std::vector<Ledger::Part> Ledger::parts() const {
   const bool in_time = measured() || whole == Whole::gpu_time;
   std::vector<Part> all;
   const auto add = [&](std::string_view name, Verdict verdict, double amount) {
-    if (amount > 0) all.push_back({name, verdict, amount / (in_time ? gpu_ns() : all_weight()), in_time ? duration_text(amount) : flops_text(amount)});
+    if (amount > 0)
+      all.push_back({name, verdict, amount / (in_time ? gpu_ns() : all_weight()),
+                     in_time ? duration_text(amount) : flops_text(amount)});
   };
   for (const Verdict verdict : kEnumValues<Verdict>) {
-    if (verdict != Verdict::non_matrix) add(name_of(verdict), verdict, (in_time ? ns_by_verdict : weight_by_verdict)[verdict]);
+    if (verdict != Verdict::non_matrix)
+      add(name_of(verdict), verdict, (in_time ? ns_by_verdict : weight_by_verdict)[verdict]);
   }
   for (const Category category : {Category::copies, Category::other, Category::collective})
     add(name_of(category), Verdict::non_matrix, in_time ? ns_by_category[category] : 0);
@@ -123,9 +128,11 @@ std::string Ledger::aside_note() const {
   const double trials = ns_by_category[Category::trial], start_up = ns_by_category[Category::start_up];
   std::vector<std::string> parts;
   if (trials > 0) parts.push_back("autotuning trials, " + duration_text(trials));
-  if (measured() && start_up > kNotableStartUp * gpu_ns()) parts.push_back("start-up, " + duration_text(start_up));
+  if (measured() && start_up > kNotableStartUp * gpu_ns())
+    parts.push_back("start-up, " + duration_text(start_up));
   if (!measured() && !an_uncosted_kernel.empty() && gpu_ns() > 0)
-    parts.push_back(formatted("{} of unknown time, such as {}", counted(uncosted_launches, "launch"), an_uncosted_kernel));
+    parts.push_back(formatted("{} of unknown time, such as {}", counted(uncosted_launches, "launch"),
+                              an_uncosted_kernel));
   return parts.empty() ? "" : formatted("Left out of every share and gain: {}.", join(parts, "; "));
 }
 

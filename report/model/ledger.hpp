@@ -30,9 +30,9 @@ struct Ledger {
   EnumArray<Verdict, double> ns_by_verdict{}, weight_by_verdict{};
   EnumArray<Provenance, double> ns_by_provenance{};
   Tally tally;
-  std::uint64_t launches = 0;  // a call that was not seen to launch counts as one
+  std::uint64_t launches = 0;           // a call that was not seen to launch counts as one
   std::uint64_t uncosted_launches = 0;  // neither timed nor predicted
-  std::string an_uncosted_kernel;  // where others were predicted
+  std::string an_uncosted_kernel;       // where others were predicted
 
   bool measured() const { return basis == Basis::time; }
   double matrix_ns() const { return ns_by_category[Category::matrix]; }
@@ -58,7 +58,9 @@ struct Ledger {
     std::string amount;
   };
   std::vector<Part> parts() const;
-  std::string_view parts_title() const { return measured() || whole == Whole::gpu_time ? "GPU time" : "FLOPs"; }
+  std::string_view parts_title() const {
+    return measured() || whole == Whole::gpu_time ? "GPU time" : "FLOPs";
+  }
   // Says what counts in no share. Empty if nothing.
   std::string aside_note() const;
 };

@@ -86,13 +86,22 @@ GemmShape evenly_grouped(GemmShape shape) {
 
 void add_traffic(std::vector<Traffic>& all, Traffic more) {
   constexpr std::size_t kMostKept = 256;
-  const auto key = [](const Traffic& t) { return std::tie(t.bytes, t.elements, t.row, t.from, t.to, t.name); };
+  const auto key = [](const Traffic& t) {
+    return std::tie(t.bytes, t.elements, t.row, t.from, t.to, t.name);
+  };
   auto same = std::ranges::find(all, key(more), key);
   if (same == all.end() && all.size() < kMostKept) return all.push_back(std::move(more));
   if (same == all.end()) {
     same = all.end() - 1;
     const double share = product(more.launches) / std::max(product(same->launches + more.launches), 1.0);
-    *same = {"", same->launches, std::lerp(same->bytes, more.bytes, share), std::lerp(same->elements, more.elements, share), 0, {}, {}, same->time_ns};
+    *same = {"",
+             same->launches,
+             std::lerp(same->bytes, more.bytes, share),
+             std::lerp(same->elements, more.elements, share),
+             0,
+             {},
+             {},
+             same->time_ns};
   }
   same->launches += more.launches;
   accumulate(same->time_ns, more.time_ns);

@@ -79,13 +79,14 @@ struct AttentionCall {
   bool causal = false;
 };
 
-// The launches of a kernel that multiplies nothing, for one of a framework's operators on tensors of one size.
+// The launches of a kernel that multiplies nothing, for one of a framework's operators on tensors of one
+// size.
 struct Traffic {
   std::string name;  // the operator's: "aten::add". Empty for the sum of those past the cap
   std::uint64_t launches = 0;
-  double bytes = 0;     // that each launch reads and writes
-  double elements = 0;  // in the largest tensor that it goes through
-  std::int64_t row = 0;  // that tensor's last size
+  double bytes = 0;       // that each launch reads and writes
+  double elements = 0;    // in the largest tensor that it goes through
+  std::int64_t row = 0;   // that tensor's last size
   DataType from{}, to{};  // of what it reads first, and of what it writes
   std::optional<Nanoseconds> time_ns;
 };
@@ -164,7 +165,7 @@ struct Cost {
 struct Concluded {
   std::string id;
   std::optional<Judgement> judgement;
-  std::optional<Range> predicted_time_ns;  // of all its runs, on the route that it took
+  std::optional<Range> predicted_time_ns;    // of all its runs, on the route that it took
   std::optional<Nanoseconds> floor_time_ns;  // the least that their useful work takes on this GPU
   Cost cost;
 };

@@ -10,8 +10,8 @@ namespace tcwatch {
 Warning::Effect Warning::effect() const {
   if (code == "internal_error" || code == "unreadable_input" || code == "unreadable_capture")
     return Effect::work_lost;
-  const bool unseen =
-      code == "incomplete" || code == "stepped_aside" || code == "cupti_error" || code == "refused";
+  const bool unseen = code == "incomplete" || code == "stepped_aside" || code == "cupti_error" ||
+                      code == "refused" || code == "made_up_shape";
   return unseen ? Effect::work_unseen : Effect::none;
 }
 
@@ -31,11 +31,16 @@ std::string Run::why_cut_short() const {
   if (std::ranges::count(warnings, "refused", &Warning::code) > 0)
     return "The dry run had to refuse some of the job's calls";
   for (const Source& source : sources) {
-    if (source.exit && source.exit->failed())
-      return formatted("The job did not finish ({} {})", describe(source), describe(*source.exit));
+    if (source.exit && source.exit->failed()) {
+      return formatted(
+          "The job did not finish ({} {}{})", describe(source), describe(*source.exit),
+          source.kind == SourceKind::dry_run ? ", perhaps on values that the dry run made up" : "");
+    }
     if (source.state == State::killed)
       return formatted("The job did not finish ({} was killed)", describe(source));
   }
+  if (std::ranges::count(warnings, "made_up_shape", &Warning::code) > 0)
+    return "Values that the dry run made up set a tensor's size";
   const auto is_cut = [](const Source& source) {
     return !source.complete && source.dropped_records == 0 &&
            source.state.value_or(State::ended) == State::ended;
@@ -46,7 +51,9 @@ std::string Run::why_cut_short() const {
 }
 
 double Report::per_step(double ns) const {
-  return summary.step && ledger.launches > 0 ? ns * summary.step->launches / static_cast<double>(ledger.launches) : ns;
+  return summary.step && ledger.launches > 0
+             ? ns * summary.step->launches / static_cast<double>(ledger.launches)
+             : ns;
 }
 
 bool Report::predicted() const {

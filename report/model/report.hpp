@@ -99,7 +99,7 @@ struct Summary {
   EnumArray<Verdict, Nanoseconds> estimated_time_ns{};  // likewise, with the untimed launches
   EnumArray<Verdict, double> flops{};
   std::optional<Nanoseconds> outside_calls_ns;
-  std::optional<Range> predicted_time_ns;  // of the matrix work that has a prediction
+  std::optional<Range> predicted_time_ns;         // of the matrix work that has a prediction
   std::optional<Range> predicted_kernel_time_ns;  // likewise of all work that counts
   std::optional<TimeShares> time_shares;
   std::optional<Step> step;

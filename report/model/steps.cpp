@@ -25,7 +25,8 @@ std::uint64_t repeats_of(std::span<const Op> ops) {
     if (!op.counts() || (op.kind == OpKind::kernel && op.kernels.empty()) || !is_part_of_model(op)) continue;
     if (op.kind == OpKind::kernel && op.tally().estimated_launches > 0) continue;
     repeats = std::gcd(repeats, op.runs());
-    outside_blocks |= op.layers.empty() || !std::ranges::all_of(op.layers, [](auto& layer) { return contains(layer, "*"); });
+    outside_blocks |= op.layers.empty() ||
+                      !std::ranges::all_of(op.layers, [](auto& layer) { return contains(layer, "*"); });
   }
   return outside_blocks ? repeats : 0;
 }

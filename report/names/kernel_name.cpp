@@ -5,10 +5,10 @@
 #include "base/demangle.hpp"
 #include "base/text.hpp"
 #include "report/names/families.hpp"
+#include "report/names/motion.hpp"
 #include "report/names/operands.hpp"
 #include "report/names/softmax.hpp"
 #include "report/names/symbol.hpp"
-#include "report/names/motion.hpp"
 
 namespace tcwatch {
 namespace {

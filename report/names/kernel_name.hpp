@@ -20,8 +20,8 @@ TCWATCH_ENUM(KernelOrigin, unknown, cublas, cudnn, cutlass, flash_attention, eff
              tensorrt_llm, triton, ggml, pytorch, nccl, deep_gemm, deep_ep)
 
 // How a kernel that multiplies nothing goes through memory. Each has its own rates in the time model.
-TCWATCH_ENUM(Motion, other, fill, elementwise, strided, cast, copy, concat, reduction, softmax, long_softmax, norm,
-             gather, scatter, sort, optimiser, generated)
+TCWATCH_ENUM(Motion, other, fill, elementwise, strided, cast, copy, concat, reduction, softmax, long_softmax,
+             norm, gather, scatter, sort, optimiser, generated)
 
 struct KernelName {
   KernelRole role = KernelRole::unknown;

@@ -103,8 +103,8 @@ class Pricing {
                           std::max(padding(width, 32), 64 / width);
     const bool split = units_ == Units::tensor_cores && is_single_precision(problem_.input);
     const double blocks = heads * std::ceil(queries / 128) * std::ceil(keys / kKeysOfSplit);
-    const double math = multiplier_.time(padded * (split ? kProductsForFp32Attention : 1)) * kAttentionMathCost *
-                        std::max(1.0, machine_.hardware.gpu->sm_count / blocks);
+    const double math = multiplier_.time(padded * (split ? kProductsForFp32Attention : 1)) *
+                        kAttentionMathCost * std::max(1.0, machine_.hardware.gpu->sm_count / blocks);
     return kernel(math, (work_.a + work_.b) * passes, s.pass == Pass::forward ? work_.d : work_.a + work_.b,
                   Factor::unmeasured);
   }

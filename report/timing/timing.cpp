@@ -90,18 +90,21 @@ std::optional<Range> predict_in_job(const Problem& problem, const Machine& machi
   constexpr double kColdLaunches = 0.8, kLongEnoughNs = 30'000;  // to hide that behind other work
   const auto time = predict(problem, machine);
   if (!time) return std::nullopt;
-  const double cold = kColdLaunches * memory_pass_cost(0, machine).launch / (1 + squared(time->typical / kLongEnoughNs));
+  const double cold =
+      kColdLaunches * memory_pass_cost(0, machine).launch / (1 + squared(time->typical / kLongEnoughNs));
   return *time + Range{0, cold, cold};
 }
 
 std::optional<Prediction> memory_pass(Motion motion, double bytes, double elements, const Machine& machine) {
   if (!has_size(machine)) return std::nullopt;
   const Basis basis = machine.basis(Factor::memory);
-  return around(traffic_ns(rates_of(motion), bytes, elements, machine), squared(kSpreadOfTraffic) + squared(kSpreadOfBasis[basis]), basis);
+  return around(traffic_ns(rates_of(motion), bytes, elements, machine),
+                squared(kSpreadOfTraffic) + squared(kSpreadOfBasis[basis]), basis);
 }
 
 std::optional<Range> memory_passes(Motion motion, const Traffic& traffic, const Machine& machine) {
-  const auto each = memory_pass(motion, traffic.bytes, elements_visited(motion, traffic.elements, traffic.row), machine);
+  const auto each =
+      memory_pass(motion, traffic.bytes, elements_visited(motion, traffic.elements, traffic.row), machine);
   return each ? std::optional(*each * static_cast<double>(traffic.launches)) : std::nullopt;
 }
 
@@ -145,7 +148,8 @@ std::optional<Bound> lower_bound(const Problem& problem, const Hardware& hardwar
   const double math_ns = 1e9 * work.multiply_adds * flops_of_multiply_add(problem.input) / flops;
   const double memory_ns =
       1e9 * ((work.a + work.b) * bytes + work.d * problem.output_bytes()) / *hardware.bandwidth();
-  return Bound{std::max(math_ns, memory_ns), memory_ns > math_ns, math_ns, kShortestLaunch * memory_pass_cost(0, hardware).launch};
+  return Bound{std::max(math_ns, memory_ns), memory_ns > math_ns, math_ns,
+               kShortestLaunch * memory_pass_cost(0, hardware).launch};
 }
 
 }  // namespace tcwatch::timing

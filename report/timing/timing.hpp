@@ -21,7 +21,8 @@ std::optional<Prediction> predict(const Problem& problem, const Machine& machine
 // A benchmark repeats one call. In a job, a short call also waits for its code and its weights to be fetched.
 std::optional<Range> predict_in_job(const Problem& problem, const Machine& machine);
 
-// A kernel that multiplies nothing, such as a softmax, a cast or a padding copy. Count bytes read and written.
+// A kernel that multiplies nothing, such as a softmax, a cast or a padding copy. Count bytes read and
+// written.
 std::optional<Prediction> memory_pass(Motion motion, double bytes, double elements, const Machine& machine);
 std::optional<Range> memory_passes(Motion motion, const Traffic& traffic, const Machine& machine);
 // All the launches of such an operation, if most have sizes. The others take their mean.

@@ -43,8 +43,8 @@ def result(expression, device):
 
 
 def after_reuse(expression):
-    """The result, computed into memory that other tensors have just left full of ones."""
-    x = torch.ones(64, 64).cuda()
+    """The result, computed into memory that other tensors have just left full of set bits."""
+    x = torch.zeros(2048, 2048, device="cuda")
     litter = [torch.full((128,), -1, dtype=torch.int32).cuda() for _ in range(64)]
     del litter
     return eval(expression, {"x": x, "torch": torch}).flatten()[0].item()
@@ -55,14 +55,15 @@ for expression in filter(None, map(str.strip, EXPRESSIONS.replace("\n", ";").spl
     if expected != found:
         print(f"{expression}: {found}, not {expected}")
 
+# Too large to compute, so the result is made up.
 for expression in [
     "x.argmax()",
-    "x[0].sin()",
+    "x.sin()",
     "x[:4] @ x[:, :4]",
-    "x[0].softmax(0)",
-    "x[0].sort()[1]",
+    "x.softmax(0)",
+    "x.sort()[0]",
     "x.std()",
-    "x[:4].gather(1, x[:4].long())",
+    "x.sum(0)[:4]",
 ]:
     if (found := after_reuse(expression)) != 0:
         print(f"{expression}: {found} was left over")

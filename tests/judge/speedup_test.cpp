@@ -30,7 +30,7 @@ TEST_CASE("a dry run gives a saving and a speed-up, of predicted matrix time") {
   const Report report = dry({"a100", {big(fp32), lone(kElementwise, std::nullopt)}});
   CHECK(report.summary.speedup->of == Whole::matrix_time);
   CHECK(report.summary.speedup->holds(6.5));
-  CHECK(contains(report.summary.headline, "less matrix time is predicted"));
+  CHECK(contains(report.summary.headline, "would cut matrix time by"));
   CHECK(saved(report.findings.at(0)) < report.ops[0].predicted_time_ns->typical);
   CHECK_FALSE(report.ops[0].gpu_time_ns());
   CHECK_FALSE(report.ops[1].predicted_time_ns);
@@ -51,7 +51,7 @@ TEST_CASE("the speed-up is of all GPU time, so a small gain is called small") {
                                      lone("ncclDevKernel_AllReduce", 1e5)})
                             .report();
   CHECK(report.summary.speedup->typical < 1.05);
-  CHECK(report.summary.headline.starts_with("A small gain"));
+  CHECK(contains(report.summary.headline, "by only 1.0"));
 }
 
 TEST_CASE("findings rank by the time that they save, and the headline follows the first") {
@@ -60,7 +60,7 @@ TEST_CASE("findings rank by the time that they save, and the headline follows th
   CHECK(report.findings[0].cause == Cause::unaligned_dimension);
   CHECK(saved(report.findings[0]) > saved(report.findings[1]));
   CHECK(report.summary.diagnosis == Diagnosis::degraded);
-  CHECK(contains(report.summary.headline, "most of it from padding"));
+  CHECK(report.summary.headline.starts_with("Padding"));
 
   Call small = gemm(bf16, 1001, 4096, 4096);
   Call large = gemm(bf16, 9001, 4096, 4096);
@@ -76,7 +76,10 @@ TEST_CASE("two faults of one operation share its saving") {
   const Report one = dry({"a100", {gemm(bf16, 4097, 4096, 4104)}});
   REQUIRE(both.findings.size() == 2);
   CHECK((both.findings[0].actionable && both.findings[1].actionable));
-  CHECK(saved(both.findings[0]) + saved(both.findings[1]) == Approx(saved(one.findings.at(0))).epsilon(0.1));
+  // A second size to pad takes more copies.
+  const double together = saved(both.findings[0]) + saved(both.findings[1]);
+  CHECK(together < saved(one.findings.at(0)));
+  CHECK(together > 0.8 * saved(one.findings.at(0)));
 }
 
 TEST_CASE("with few rows the weight is padded once, and that still gains") {
@@ -119,14 +122,14 @@ TEST_CASE("a healthy job has a speed-up of 1, and learns what a narrower type wo
   CHECK(headroom("a100", big(bf16)) == unknown);
 }
 
-TEST_CASE("decoding is explained, and an idle GPU is told first") {
+TEST_CASE("decoding is explained, and an idle GPU is told after the gain") {
   CHECK(contains(dry({"h100", {big(bf16), gemm(bf16, 4096, 1, 4096).times(500)}}).summary.headline,
                  "batching is the lever"));
   Job job("a100", {big(fp32).ran(kSgemm, 7400)});
   job.devices[0].activity = {7'400'000, 74'000'000};
-  CHECK(job.report().summary.headline.starts_with("The GPU was idle for 90%"));
+  CHECK(contains(job.report().summary.headline, ". The GPU ran nothing for 90%"));
   job.devices[0].activity->window_ns = 8'000'000;
-  CHECK(job.report().summary.headline.starts_with("About"));
+  CHECK_FALSE(contains(job.report().summary.headline, "ran nothing"));
 }
 
 TEST_CASE("slow_for_shape") {

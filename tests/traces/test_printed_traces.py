@@ -127,6 +127,9 @@ def test_a_few_rows_that_were_left_out_may_be_tf32(tmp_path):
 
 
 def test_allowing_an_incomplete_table_does_not_allow_an_undecided_one(tmp_path):
-    rows = [Row("ampere_bf16_s16816gemm_bf16_128x128_tn", 70_000, 100), Row("ampere_sgemm_128x64_nn", 20_000, 100)]
+    rows = [
+        Row("ampere_bf16_s16816gemm_bf16_128x128_tn", 70_000, 100),
+        Row("ampere_sgemm_128x64_nn", 20_000, 100),
+    ]
     (tmp_path / "t.txt").write_text(torch_table(rows, 100_000))
     tcwatch("check", tmp_path / "t.txt", "--gpu", "a100", "--allow-incomplete", expect=3)

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "dryrun/device/api/entry.hpp"
-#include "dryrun/device/model/memory.hpp"
 #include "dryrun/device/model/contents.hpp"
+#include "dryrun/device/model/memory.hpp"
 
 namespace tcwatch::dryrun {
 namespace {
@@ -46,7 +46,8 @@ CUresult fill_words(CUdeviceptr to, Word word, std::size_t count) {
 }  // namespace
 
 // For python/tcwatch/_values.py: the range now repeats `pattern`, or is unknown if that is empty.
-TCWATCH_EXPORT void tcwatchNullDeviceFill(std::uintptr_t address, std::size_t size, const char* pattern, std::size_t length) {
+TCWATCH_EXPORT void tcwatchNullDeviceFill(std::uintptr_t address, std::size_t size, const char* pattern,
+                                          std::size_t length) {
   contents::remember(address, size, {pattern, length});
 }
 

@@ -75,7 +75,8 @@ cublasStatus_t copy_columns(int rows, int columns, int element_size, const void*
 }  // namespace
 
 int skip_cublas(const void* handle, const char* function) {
-  if (handle != nullptr && computes(function)) launch_library_kernel(function, static_cast<const cublasContext*>(handle)->stream);
+  if (handle != nullptr && computes(function))
+    launch_library_kernel(function, static_cast<const cublasContext*>(handle)->stream);
   return check(handle);
 }
 
@@ -115,8 +116,8 @@ SETTING(cublasGetSmCountTarget, cublasSetSmCountTarget, sm_count_target)
 #define GEMM(name, Type)                                                                              \
   TCWATCH_EXPORT cublasStatus_t name(                                                                 \
       cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, \
-      const Type*, const Type*, int lda, const Type*, int ldb, const Type*, Type*, int ldc) {       \
-    return multiply(handle, {transa, transb, m, n, k, lda, ldb, ldc});                             \
+      const Type*, const Type*, int lda, const Type*, int ldb, const Type*, Type*, int ldc) {         \
+    return multiply(handle, {transa, transb, m, n, k, lda, ldb, ldc});                                \
   }
 GEMM(cublasHgemm, __half)
 GEMM(cublasSgemm_v2, float)
@@ -195,7 +196,8 @@ TCWATCH_EXPORT cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMa
                                              const void*, cublasLtMatrixLayout_t, const void*,
                                              cublasLtMatrixLayout_t, const void*, const void*,
                                              cublasLtMatrixLayout_t, void*, cublasLtMatrixLayout_t,
-                                             const cublasLtMatmulAlgo_t*, void*, std::size_t, cudaStream_t stream) {
+                                             const cublasLtMatmulAlgo_t*, void*, std::size_t,
+                                             cudaStream_t stream) {
   if (handle != nullptr) launch_library_kernel(__func__, stream);
   return check(handle);
 }

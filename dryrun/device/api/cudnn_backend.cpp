@@ -49,7 +49,8 @@ cudnnStatus_t set_device(cudnnBackendDescriptor_t descriptor, cudnnBackendAttrib
 }  // namespace
 
 int skip_cudnn(const void* handle, const char* function) {
-  if (handle != nullptr && computes(function)) launch_library_kernel(function, static_cast<const cudnnContext*>(handle)->stream);
+  if (handle != nullptr && computes(function))
+    launch_library_kernel(function, static_cast<const cudnnContext*>(handle)->stream);
   return check_cudnn(handle);
 }
 

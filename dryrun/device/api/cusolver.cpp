@@ -1,5 +1,5 @@
-// The dense solvers that PyTorch calls. Their header is not needed to build: every parameter is an integer or a
-// pointer, and only the sizes of workspaces are returned to the host.
+// The dense solvers that PyTorch calls. Their header is not needed to build: every parameter is an integer or
+// a pointer, and only the sizes of workspaces are returned to the host.
 
 #include <cstdarg>
 
@@ -15,27 +15,40 @@ thread_local cudaStream_t solver_stream = nullptr;
 }  // namespace
 
 // Handles are null, so that a function which is missing here fails in the real library, and does not crash.
-#define CREATE(name) TCWATCH_EXPORT int cusolverDn##name(void** handle) { store(handle, nullptr); return 0; }
-#define IGNORE(name) TCWATCH_EXPORT int cusolverDn##name() { return 0; }
-#define SOLVE(name) TCWATCH_EXPORT int cusolverDn##name() { launch_library_kernel(__func__, solver_stream); return 0; }
+#define CREATE(name)                                   \
+  TCWATCH_EXPORT int cusolverDn##name(void** handle) { \
+    store(handle, nullptr);                            \
+    return 0;                                          \
+  }
+#define IGNORE(name)                      \
+  TCWATCH_EXPORT int cusolverDn##name() { \
+    return 0;                             \
+  }
+#define SOLVE(name)                                 \
+  TCWATCH_EXPORT int cusolverDn##name() {           \
+    launch_library_kernel(__func__, solver_stream); \
+    return 0;                                       \
+  }
 
 // `last` is the position of the size, from 1. The 64-bit interface has a second size just before it.
-#define WORKSPACE(name, Size, last) \
-  TCWATCH_EXPORT int cusolverDn##name##_bufferSize(void* handle, ...) { \
-    va_list arguments; \
-    va_start(arguments, handle); \
-    for (int position = 2; position <= (last); ++position) { \
-      auto* size = va_arg(arguments, Size*); \
+#define WORKSPACE(name, Size, last)                                             \
+  TCWATCH_EXPORT int cusolverDn##name##_bufferSize(void* handle, ...) {         \
+    va_list arguments;                                                          \
+    va_start(arguments, handle);                                                \
+    for (int position = 2; position <= (last); ++position) {                    \
+      auto* size = va_arg(arguments, Size*);                                    \
       if (position + (sizeof(Size) > sizeof(int) ? 1 : 0) >= (last)) *size = 1; \
-    } \
-    va_end(arguments); \
-    return 0; \
-  } \
+    }                                                                           \
+    va_end(arguments);                                                          \
+    return 0;                                                                   \
+  }                                                                             \
   SOLVE(name)
 #define SIZED(name, last) WORKSPACE(name, int, last)
 #define SIZED_64(name, last) WORKSPACE(X##name, std::size_t, last)
-#define REAL(MACRO, name, ...) MACRO(S##name __VA_OPT__(,) __VA_ARGS__) MACRO(D##name __VA_OPT__(,) __VA_ARGS__)
-#define COMPLEX(MACRO, name, ...) MACRO(C##name __VA_OPT__(,) __VA_ARGS__) MACRO(Z##name __VA_OPT__(,) __VA_ARGS__)
+#define REAL(MACRO, name, ...) \
+  MACRO(S##name __VA_OPT__(, ) __VA_ARGS__) MACRO(D##name __VA_OPT__(, ) __VA_ARGS__)
+#define COMPLEX(MACRO, name, ...) \
+  MACRO(C##name __VA_OPT__(, ) __VA_ARGS__) MACRO(Z##name __VA_OPT__(, ) __VA_ARGS__)
 #define ANY(...) REAL(__VA_ARGS__) COMPLEX(__VA_ARGS__)
 
 TCWATCH_EXPORT int cusolverDnSetStream(void* /*handle*/, cudaStream_t stream) {

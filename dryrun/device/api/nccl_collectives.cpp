@@ -2,14 +2,14 @@
 // seeds and objects, and wait at barriers. A larger operation returns at once, with an unknown result.
 #include <algorithm>
 #include <array>
-#include <optional>
-#include <vector>
 #include <cstring>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "dryrun/device/api/nccl.hpp"
-#include "dryrun/device/model/memory.hpp"
 #include "dryrun/device/model/contents.hpp"
+#include "dryrun/device/model/memory.hpp"
 
 namespace tcwatch::dryrun {
 namespace {
@@ -43,11 +43,16 @@ template <class Number>
 std::string reduce(const std::vector<std::string>& pieces, int reduction) {
   std::string result = pieces.front();
   for (std::size_t at = 0; at < result.size(); at += sizeof(Number)) {
-    const auto of = [at](const std::string& piece) { return *reinterpret_cast<const Number*>(piece.data() + at); };
+    const auto of = [at](const std::string& piece) {
+      return *reinterpret_cast<const Number*>(piece.data() + at);
+    };
     long double value = of(result);
     for (const std::string& piece : std::span(pieces).subspan(1)) {
       const long double other = of(piece);
-      value = reduction == kProduct ? value * other : reduction == kMax ? std::max(value, other) : reduction == kMin ? std::min(value, other) : value + other;
+      value = reduction == kProduct ? value * other
+              : reduction == kMax   ? std::max(value, other)
+              : reduction == kMin   ? std::min(value, other)
+                                    : value + other;
     }
     const auto stored = static_cast<Number>(reduction == kAverage ? value / pieces.size() : value);
     std::memcpy(result.data() + at, &stored, sizeof stored);
@@ -68,7 +73,18 @@ template <class Number>
 constexpr Element kElement{sizeof(Number), reduce<Number>};
 
 // By ncclDataType_t.
-constexpr std::array kElements{kElement<std::int8_t>, kElement<std::uint8_t>, kElement<std::int32_t>, kElement<std::uint32_t>, kElement<std::int64_t>, kElement<std::uint64_t>, Element{2}, kElement<float>, kElement<double>, Element{2}, Element{1}, Element{1}};
+constexpr std::array kElements{kElement<std::int8_t>,
+                               kElement<std::uint8_t>,
+                               kElement<std::int32_t>,
+                               kElement<std::uint32_t>,
+                               kElement<std::int64_t>,
+                               kElement<std::uint64_t>,
+                               Element{2},
+                               kElement<float>,
+                               kElement<double>,
+                               Element{2},
+                               Element{1},
+                               Element{1}};
 
 void send_pieces(const Communicator& communicator, const Transfer& transfer, std::size_t bytes) {
   std::string piece(bytes, '\0');

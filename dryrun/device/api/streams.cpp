@@ -171,10 +171,12 @@ TCWATCH_EXPORT cudaError_t cudaGraphLaunch(Graph* executable, cudaStream_t strea
   return cudaSuccess;
 }
 
-TCWATCH_EXPORT cudaError_t cudaGraphExecUpdate(Graph* executable, Graph* source, cudaGraphExecUpdateResultInfo* outcome) {
+TCWATCH_EXPORT cudaError_t cudaGraphExecUpdate(Graph* executable, Graph* source,
+                                               cudaGraphExecUpdateResultInfo* outcome) {
   if (executable == nullptr || source == nullptr) return runtime_result(cudaErrorInvalidValue);
   const bool updated = update_graph(*executable, *source);
-  store(outcome, cudaGraphExecUpdateResultInfo{updated ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateErrorTopologyChanged});
+  store(outcome, cudaGraphExecUpdateResultInfo{updated ? cudaGraphExecUpdateSuccess
+                                                       : cudaGraphExecUpdateErrorTopologyChanged});
   return runtime_result(updated ? cudaSuccess : cudaErrorGraphExecUpdateFailure);
 }
 
@@ -183,7 +185,8 @@ TCWATCH_EXPORT cudaError_t cudaGraphNodeGetType(const Node* node, cudaGraphNodeT
                 [&] { return node->kernel != nullptr ? cudaGraphNodeTypeKernel : cudaGraphNodeTypeHost; });
 }
 
-// The answer for a kernel that the runtime did not register, as for cuBLAS's. Callers then leave the node alone.
+// The answer for a kernel that the runtime did not register, as for cuBLAS's. Callers then leave the node
+// alone.
 TCWATCH_EXPORT cudaError_t cudaGraphKernelNodeGetParams() {
   return runtime_result(cudaErrorInvalidDeviceFunction);
 }

@@ -73,7 +73,8 @@ void remember(std::uintptr_t address, std::size_t size, std::string_view pattern
   auto& values = global_state<Values>();
   forget(address, size);
   const std::size_t room = values.kept_bytes() < kBudget ? kLargestValue : kAlwaysKept;
-  if (!inside_operator && !pattern.empty() && pattern.size() <= room) values.add(address, {size, std::string(pattern)});
+  if (!inside_operator && !pattern.empty() && pattern.size() <= room)
+    values.add(address, {size, std::string(pattern)});
 }
 
 void forget(std::uintptr_t address, std::size_t size) {

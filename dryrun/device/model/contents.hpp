@@ -18,8 +18,8 @@ void remember(std::uintptr_t address, std::size_t size, std::string_view pattern
 
 void forget(std::uintptr_t address, std::size_t size);
 
-// While it is set, what this thread writes is forgotten: an operator's temporaries are freed unseen, and would
-// leave their values to the next tensor.
+// While it is set, what this thread writes is forgotten: an operator's temporaries are freed unseen, and
+// would leave their values to the next tensor.
 inline constinit thread_local bool inside_operator = false;
 
 // Up to the last one that is known.

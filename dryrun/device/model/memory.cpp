@@ -8,10 +8,10 @@
 #include <map>
 
 #include "base/files.hpp"
-#include "dryrun/device/model/machine.hpp"
-#include "dryrun/device/process.hpp"
 #include "dryrun/device/model/contents.hpp"
+#include "dryrun/device/model/machine.hpp"
 #include "dryrun/device/model/work.hpp"
+#include "dryrun/device/process.hpp"
 
 namespace tcwatch::dryrun {
 namespace {

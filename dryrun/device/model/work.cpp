@@ -3,8 +3,8 @@
 #include <cupti.h>
 
 #include <atomic>
-#include <utility>
 #include <map>
+#include <utility>
 
 #include "dryrun/device/model/tracing.hpp"
 #include "dryrun/device/process.hpp"
@@ -55,11 +55,21 @@ CUpti_GraphData add_node(Graph& graph, Node node) {
 
 void submit(const Kernel& kernel, const LaunchShape& shape, void** arguments) {
   const auto& [grid, block, shared_bytes, stream] = shape;
-  const cuLaunchKernel_params parameters{reinterpret_cast<CUfunction>(address_of(&kernel)), grid.x, grid.y, grid.z, block.x, block.y, block.z,
-      static_cast<unsigned>(shared_bytes), stream, arguments, nullptr};
+  const cuLaunchKernel_params parameters{reinterpret_cast<CUfunction>(address_of(&kernel)),
+                                         grid.x,
+                                         grid.y,
+                                         grid.z,
+                                         block.x,
+                                         block.y,
+                                         block.z,
+                                         static_cast<unsigned>(shared_bytes),
+                                         stream,
+                                         arguments,
+                                         nullptr};
   std::uint32_t correlation_id = 0;
   {
-    const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel", &parameters, kernel.name.c_str());
+    const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel", &parameters,
+                                   kernel.name.c_str());
     if (Graph* graph = capturing_graph(stream)) {
       add_node(*graph, {&kernel, shape});
       return;
@@ -126,8 +136,10 @@ Graph* clone_graph(Graph& original) {
 
 bool update_graph(Graph& executable, Graph& source) {
   if (executable.nodes.size() != source.nodes.size()) return false;
-  const cuGraphExecUpdate_v2_params parameters{reinterpret_cast<CUgraphExec>(&executable), reinterpret_cast<CUgraph>(&source), nullptr};
-  const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuGraphExecUpdate_v2, "cuGraphExecUpdate_v2", &parameters);
+  const cuGraphExecUpdate_v2_params parameters{reinterpret_cast<CUgraphExec>(&executable),
+                                               reinterpret_cast<CUgraph>(&source), nullptr};
+  const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuGraphExecUpdate_v2, "cuGraphExecUpdate_v2",
+                                 &parameters);
   for (std::size_t i = 0; i < source.nodes.size(); ++i) {
     const Node& node = source.nodes[i];
     executable.nodes[i] = {node.kernel, node.shape, node.host_function, executable.nodes[i].id};
@@ -161,7 +173,8 @@ cudaError_t launch_kernel(const void* function, const LaunchShape& shape, void**
   Kernel* kernel = nullptr;
   if (const auto status = find_kernel(function, &kernel); status != cudaSuccess) return status;
   if (!is_launchable(shape)) return cudaErrorInvalidConfiguration;
-  if (std::cmp_greater(shape.shared_bytes, machine().limits->shared_per_block_optin)) return cudaErrorInvalidValue;
+  if (std::cmp_greater(shape.shared_bytes, machine().limits->shared_per_block_optin))
+    return cudaErrorInvalidValue;
 
   submit(*kernel, shape, arguments);
   return cudaSuccess;
@@ -170,7 +183,8 @@ cudaError_t launch_kernel(const void* function, const LaunchShape& shape, void**
 void launch_library_kernel(const char* function, cudaStream_t stream) {
   struct Placeholders : std::map<const char*, Kernel> {};
   auto lock = lock_device();
-  const Kernel& kernel = global_state<Placeholders>().try_emplace(function, Kernel{nullptr, function}).first->second;
+  const Kernel& kernel =
+      global_state<Placeholders>().try_emplace(function, Kernel{nullptr, function}).first->second;
   lock.unlock();
   submit(kernel, {dim3(), dim3(), 0, stream}, nullptr);
 }

@@ -27,7 +27,8 @@ void add_softmax(Route& route, const Facts& f, double forward_passes) {
   const double scores = scores_of(*s);
   const auto runs = f.context.runs_by_scores.find(scores);
   const Neighbours& around = f.context.neighbours;
-  const double seen = around.time_on(scores, [&](const auto& pass) { return pass.traffic->row == s->seq_kv; });
+  const double seen =
+      around.time_on(scores, [&](const auto& pass) { return pass.traffic->row == s->seq_kv; });
   if (seen > 0 && runs != f.context.runs_by_scores.end()) {
     // A fused kernel also takes queries, keys and values as they lie, and needs no copy of them.
     const auto copies = [&](std::int64_t length) {
@@ -35,11 +36,13 @@ void add_softmax(Route& route, const Facts& f, double forward_passes) {
         return pass.motion == Motion::copy || (f.op.math_attention && pass.motion == Motion::cast);
       });
     };
-    route.other_ns += (seen + copies(s->seq_q) + (s->seq_kv != s->seq_q ? copies(s->seq_kv) : 0)) / runs->second;
+    route.other_ns +=
+        (seen + copies(s->seq_q) + (s->seq_kv != s->seq_q ? copies(s->seq_kv) : 0)) / runs->second;
     return;
   }
   // Forward, two products share the passes. Backward, four share about three.
-  route.add_pass(Motion::softmax, scores * (is_backward(f.op) ? 0.75 : forward_passes / 2), 2 * element_bytes(f.seen.input), f.hardware);
+  route.add_pass(Motion::softmax, scores * (is_backward(f.op) ? 0.75 : forward_passes / 2),
+                 2 * element_bytes(f.seen.input), f.hardware);
 }
 
 std::optional<Route> fused(const Facts& f, DataType type) {
@@ -50,9 +53,11 @@ std::optional<Route> fused(const Facts& f, DataType type) {
   shape->head_dim = rounded_up(shape->head_dim, 8);
   // PyTorch's own fused kernels were written for Ampere.
   const bool by_cudnn = f.context.prefers_cudnn_attention && is_half_precision(type);
-  return Route{
-      .problem = {.shape = *shape, .input = type, .units = timing::Units::tensor_cores, .older_kernel = !by_cudnn},
-      .part = backward ? 0.25 : 0.5};
+  return Route{.problem = {.shape = *shape,
+                           .input = type,
+                           .units = timing::Units::tensor_cores,
+                           .older_kernel = !by_cudnn},
+               .part = backward ? 0.25 : 0.5};
 }
 
 DataType fused_type(DataType given, const Facts& f) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/units.hpp"
-#include "report/model/describe.hpp"
 #include "report/diff/conclusion.hpp"
+#include "report/model/describe.hpp"
 
 namespace tcwatch::diff {
 namespace {
@@ -34,7 +34,8 @@ Section totals(const Comparison& c) {
   if (!before.kernel_time_ns && !after.kernel_time_ns && before.predicted_time_ns &&
       after.predicted_time_ns) {
     const PredictedTimes times = predicted_times(c);
-    rows.push_back({formatted("predicted {}", times.of), duration_text(times.before), duration_text(times.after)});
+    rows.push_back(
+        {formatted("predicted {}", times.of), duration_text(times.before), duration_text(times.after)});
   }
   if (before.speedup && after.speedup && before.speedup->typical + after.speedup->typical > 2) {
     rows.push_back({"speed-up within reach", formatted("{:.2f}x", before.speedup->typical),

@@ -15,9 +15,9 @@
 #include "report/import/capture/attribution.hpp"
 #include "report/import/capture/capture_source.hpp"
 #include "report/import/capture/framework_operators.hpp"
+#include "report/import/capture/lone_kernels.hpp"
 #include "report/import/capture/stored_op.hpp"
 #include "report/import/capture/trials.hpp"
-#include "report/import/capture/lone_kernels.hpp"
 
 namespace tcwatch {
 namespace {
@@ -220,8 +220,11 @@ class RunBuilder {
       trial = run_.ops[index].trial;
     }
     const std::size_t on = device(record.device);
-    const auto [found, fresh] = lone_kernels_.try_emplace({record.name, kind, on, trial, start_up && !trial}, run_.ops.size());
-    if (fresh) run_.ops.push_back({{.device = on, .trial = trial, .start_up = start_up && !trial, .pooled = record.pooled != 0}});
+    const auto [found, fresh] =
+        lone_kernels_.try_emplace({record.name, kind, on, trial, start_up && !trial}, run_.ops.size());
+    if (fresh)
+      run_.ops.push_back(
+          {{.device = on, .trial = trial, .start_up = start_up && !trial, .pooled = record.pooled != 0}});
     return found->second;
   }
 

@@ -58,7 +58,8 @@ Integers sizes_in(std::string_view text) {
     for (const std::string_view part : split(text.substr(1), '[')) {
       const Integers one = sizes_in(part.substr(0, part.find(']')));
       if (one.empty()) continue;
-      total = std::min(total + std::reduce(one.begin(), one.end(), std::int64_t{1}, std::multiplies()), kMaxElements);
+      total = std::min(total + std::reduce(one.begin(), one.end(), std::int64_t{1}, std::multiplies()),
+                       kMaxElements);
       row = one.back();
     }
     return total > 0 ? Integers{total / row, row} : Integers();
@@ -75,7 +76,8 @@ DataType type_called(std::string_view name) {
 }
 
 double bytes_of(std::string_view type) {
-  if (const DataType known = type_called(type); known != DataType::unknown) return std::max(element_bytes(known), 1.0);
+  if (const DataType known = type_called(type); known != DataType::unknown)
+    return std::max(element_bytes(known), 1.0);
   return type == "bool" ? 1 : type.starts_with("long") ? 8 : type.starts_with("short") ? 2 : 0;
 }
 
@@ -93,8 +95,9 @@ ArgumentList described_arguments(std::string_view description) {
 }
 
 void ArgumentList::add(const ArgumentText& text) {
-  Argument& argument = list_.emplace_back(Argument{sizes_in(text.sizes), integers_in(text.strides),
-                                                   type_called(text.type), bytes_of(text.type), integers_in(text.value)});
+  Argument& argument =
+      list_.emplace_back(Argument{sizes_in(text.sizes), integers_in(text.strides), type_called(text.type),
+                                  bytes_of(text.type), integers_in(text.value)});
   if (argument.strides.size() != argument.sizes.size()) argument.strides.clear();
 }
 

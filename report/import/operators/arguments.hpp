@@ -24,7 +24,7 @@ struct Argument {
   Integers strides;  // as many as there are sizes
   DataType type = DataType::unknown;
   double element_bytes = 0;  // also of types that nothing multiplies, such as bool
-  Integers value;  // of a scalar or a list; True is 1
+  Integers value;            // of a scalar or a list; True is 1
 };
 
 class ArgumentList {

@@ -144,7 +144,9 @@ void describe(const GemmSignature& signature, const ArgumentList& arguments, Pas
   Matrix left = matrix_of(first);
   Matrix right = matrix_of(second);
   if (const Integers& offsets = arguments[signature.offsets].sizes; !offsets.empty()) {
-    if (left.columns != right.rows || static_cast<double>(left.rows) * static_cast<double>(right.columns) > 1e18) return;
+    if (left.columns != right.rows ||
+        static_cast<double>(left.rows) * static_cast<double>(right.columns) > 1e18)
+      return;
     if (first.type == DataType::fp4_e2m1) left.columns *= 2;
     shape = ragged_shape(left, right, offsets.front());
     return;

@@ -71,7 +71,9 @@ double broadcast_elements(const ArgumentList& arguments) {
 class Sizer {
  public:
   Sizer(const OperatorCalls& calls, const OperatorCalls::Launches& launches)
-      : calls_(calls), kernel_(launches.op->kernels.front()), motion_(kernel_.parsed.motion),
+      : calls_(calls),
+        kernel_(launches.op->kernels.front()),
+        motion_(kernel_.parsed.motion),
         read_(tensors_in(calls.arguments, element_bytes_in(kernel_.name))),
         written_(tensors_in(calls.results, element_bytes_in(kernel_.name))) {
     if (const auto& config = launches.config) {
@@ -87,7 +89,8 @@ class Sizer {
   }
 
   std::optional<Traffic> traffic() {
-    const bool walks_elements = contains(kernel_.name, "elementwise_kernel") && motion_ != Motion::gather && motion_ != Motion::scatter;
+    const bool walks_elements = contains(kernel_.name, "elementwise_kernel") && motion_ != Motion::gather &&
+                                motion_ != Motion::scatter;
     if (is_one_of_several_ && walks_elements && threads_ > 0) return piece();
     if (motion_ == Motion::generated) return generated();
     if (kernel_.name == kDeviceCopy) return over(largest(read_), 2 * largest(read_).bytes());
@@ -106,7 +109,13 @@ class Sizer {
 
   Traffic over(const Tensor& main, double bytes) const {
     const Tensor source = read_.empty() ? main : calls_.name == "aten::copy_" ? read_.back() : read_.front();
-    return {calls_.name, 0, bytes, main.elements, main.row, source.type, written_.empty() ? main.type : written_.front().type};
+    return {calls_.name,
+            0,
+            bytes,
+            main.elements,
+            main.row,
+            source.type,
+            written_.empty() ? main.type : written_.front().type};
   }
 
   // It copies, fills or adds to one of the operator's tensors, and its grid tells which.
@@ -115,7 +124,8 @@ class Sizer {
     Tensors all = written_;
     all.insert(all.end(), read_.begin(), read_.end());
     all.push_back(Tensor{0, 0, element_bytes_in(kernel_.name)}.resized(elements * kLargestMismatch));
-    Tensor match = std::ranges::min(all, {}, [&](const Tensor& one) { return std::abs(std::log(one.elements / elements)); });
+    Tensor match = std::ranges::min(
+        all, {}, [&](const Tensor& one) { return std::abs(std::log(one.elements / elements)); });
     if (match.row == 0) match = match.resized(elements);
     return over(match, match.elements * match.element_bytes * (motion_ == Motion::fill ? 1 : 2));
   }
@@ -123,7 +133,8 @@ class Sizer {
   // Inductor passes whole buffers, and ends with the sizes of its loops.
   Traffic generated() const {
     double most = 1;
-    for (const Argument& one : calls_.arguments) most *= one.sizes.empty() && one.value.size() == 1 ? static_cast<double>(one.value[0]) : 1;
+    for (const Argument& one : calls_.arguments)
+      most *= one.sizes.empty() && one.value.size() == 1 ? static_cast<double>(one.value[0]) : 1;
     if (most <= 1) most = HUGE_VAL;
     const Tensor main = largest(read_);
     return over(main.resized(std::min(main.elements, most)), bytes_of(read_, most));
@@ -140,7 +151,9 @@ class Sizer {
       written_ = {main.resized(broadcast_elements(calls_.arguments))};
       // An `out=` tensor comes last, after the scalars.
       const int last = calls_.arguments.last();
-      if (read_.size() > 1 && !calls_.arguments[last].sizes.empty() && calls_.arguments[last - 1].sizes.empty()) read_.pop_back();
+      if (read_.size() > 1 && !calls_.arguments[last].sizes.empty() &&
+          calls_.arguments[last - 1].sizes.empty())
+        read_.pop_back();
     } else if (motion_ != Motion::reduction && motion_ != Motion::sort) {
       // Nothing says which part of its tensors an extension reads: one may be a whole cache.
       written_ = {is_pytorchs() ? main : first};
@@ -150,7 +163,8 @@ class Sizer {
 
   double gathered_elements() const {
     const Integers& sizes = calls_.arguments[0].sizes;
-    if (calls_.name != "aten::index_select" || sizes.empty()) return read_.size() > 1 ? read_.back().elements : threads_ * 4;
+    if (calls_.name != "aten::index_select" || sizes.empty())
+      return read_.size() > 1 ? read_.back().elements : threads_ * 4;
     const Integers& axis = calls_.arguments[1].value;
     const std::int64_t size = sizes[axis.size() == 1 && axis[0] < std::ssize(sizes) ? axis[0] : 0];
     return read_.front().elements / static_cast<double>(size) * read_.back().elements;
@@ -161,19 +175,24 @@ class Sizer {
     std::span<const Tensor> read = read_;
     const bool overwrites = calls_.name == "aten::copy_" || motion_ == Motion::fill;
     if (overwrites && !read.empty()) read = read.subspan(1);
-    if (motion_ == Motion::gather) return over(result, 2 * result.bytes() + bytes_of(read.subspan(read.empty() ? 0 : 1), result.elements));
+    if (motion_ == Motion::gather)
+      return over(result, 2 * result.bytes() + bytes_of(read.subspan(read.empty() ? 0 : 1), result.elements));
     if (motion_ == Motion::scatter) {
       if (read.size() > 1 && read.front().elements == result.elements) read = read.subspan(1);
       return over(largest(read), 3 * largest(read).bytes());
     }
-    if (motion_ == Motion::sort && !contains(calls_.name, "sort") && !contains(calls_.name, "topk") && !read.empty()) {
-      const Tensor keys = std::ranges::max(read, {}, &Tensor::element_bytes);  // the indices, before a scatter
+    if (motion_ == Motion::sort && !contains(calls_.name, "sort") && !contains(calls_.name, "topk") &&
+        !read.empty()) {
+      const Tensor keys =
+          std::ranges::max(read, {}, &Tensor::element_bytes);  // the indices, before a scatter
       return over(keys, 4 * keys.bytes());
     }
     if (is_one_of_several_ && motion_ == Motion::reduction) return over(largest(read), largest(read).bytes());
-    if (find_matrix_operator(calls_.name) != nullptr && !read.empty()) return over(read.front(), read.front().bytes());
+    if (find_matrix_operator(calls_.name) != nullptr && !read.empty())
+      return over(read.front(), read.front().bytes());
     const Tensor main = largest(read).elements > result.elements && is_pytorchs() ? largest(read) : result;
-    return over(main, bytes_of(read, is_pytorchs() || written_.empty() ? HUGE_VAL : 4 * result.elements) + bytes_of(written_));
+    return over(main, bytes_of(read, is_pytorchs() || written_.empty() ? HUGE_VAL : 4 * result.elements) +
+                          bytes_of(written_));
   }
 
   const OperatorCalls& calls_;
@@ -190,8 +209,10 @@ class Sizer {
 void charge_traffic(const OperatorCalls& calls) {
   for (const auto& launches : calls.launches) {
     const KernelName& name = launches.op->kernels.front().parsed;
-    const bool solves = name.work == KernelWork::solver || (contains(calls.name, "linalg") && name.origin != KernelOrigin::pytorch);
-    if (name.role == KernelRole::matrix || name.work == KernelWork::collective || solves || calls.calls <= 0) continue;
+    const bool solves = name.work == KernelWork::solver ||
+                        (contains(calls.name, "linalg") && name.origin != KernelOrigin::pytorch);
+    if (name.role == KernelRole::matrix || name.work == KernelWork::collective || solves || calls.calls <= 0)
+      continue;
     auto traffic = Sizer(calls, launches).traffic();
     if (!traffic || !std::isfinite(traffic->bytes)) continue;
     traffic->launches = launches.count;

@@ -189,7 +189,8 @@ class Attribution {
         open.open(*next_span);
       open.close_before(launch.time);
       Issuer issuer{trials.hold(launch.time), compiled.hold(launch.time)};
-      issuer.start_up = !issuer.trial && !timeline_.profiler_steps.empty() && launch.time < timeline_.profiler_steps.front().start;
+      issuer.start_up = !issuer.trial && !timeline_.profiler_steps.empty() &&
+                        launch.time < timeline_.profiler_steps.front().start;
       add_launch(kernels, open, site_of(thread, open), issuer, call);
     }
     finish(call);

@@ -124,7 +124,8 @@ Op OpTable::described(const MatrixCall& call, Pass pass) const {
 void OpTable::add_kernel(const KernelRun& kernel, const Span* launcher, Site site, Issuer issuer) {
   const TextId scope = launcher != nullptr ? launcher->name : kNoText;
   Entry*& entry = loose_kernels_[{kernel.name, kernel.device, issuer.trial, issuer.start_up}];
-  if (entry == nullptr) entry = &entries_.emplace_back(Entry{.device = kernel.device, .scope = scope, .index = entries_.size()});
+  if (entry == nullptr)
+    entry = &entries_.emplace_back(Entry{.device = kernel.device, .scope = scope, .index = entries_.size()});
   entry->op.trial = issuer.trial;
   entry->op.start_up = issuer.start_up;
   entry->op.by_inductor |= issuer.by_inductor;
@@ -140,9 +141,13 @@ void OpTable::add_kernel(const KernelRun& kernel, const Span* launcher, Site sit
 
 void OpTable::charge_launchers(std::vector<Op>& ops) const {
   for (const auto& [key, launcher] : launchers_) {
-    OperatorCalls calls{valid_utf8(timeline_.operator_names[key.first]), unpacked(timeline_.arguments[key.second]), {}, launcher.calls};
+    OperatorCalls calls{valid_utf8(timeline_.operator_names[key.first]),
+                        unpacked(timeline_.arguments[key.second]),
+                        {},
+                        launcher.calls};
     for (const auto& [place, launches] : launcher.launches)
-      calls.launches.push_back({&ops[place.first], timeline_.config(place.second), launches.count, launches.time_ns});
+      calls.launches.push_back(
+          {&ops[place.first], timeline_.config(place.second), launches.count, launches.time_ns});
     charge_traffic(calls);
   }
 }

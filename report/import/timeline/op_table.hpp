@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "report/import/timeline/timeline.hpp"
 #include "report/import/operators/traffic.hpp"
+#include "report/import/timeline/timeline.hpp"
 
 namespace tcwatch {
 
@@ -77,7 +77,8 @@ class OpTable {
   const Timeline& timeline_;
   std::deque<Entry> entries_;
   std::map<std::vector<std::uint32_t>, Entry*> calls_;
-  std::map<std::tuple<TextId, std::int32_t, bool, bool>, Entry*> loose_kernels_;  // by name, device and issuer
+  std::map<std::tuple<TextId, std::int32_t, bool, bool>, Entry*>
+      loose_kernels_;  // by name, device and issuer
   std::map<std::pair<TextId, TextId>, Launcher> launchers_;
   std::map<TextId, bool> multiplies_;
 };

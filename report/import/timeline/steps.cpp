@@ -24,7 +24,9 @@ std::vector<Nanoseconds> starts_of_repeats(const Timeline& timeline, std::uint64
     if (kernel.device == timeline.kernels.front().device) by_name[kernel.name].push_back(kernel.time.start);
   }
   for (auto& [name, starts] : by_name) {
-    if (starts.size() % repeats != 0 || parse_kernel_name(timeline.kernel_names[name]).role != KernelRole::matrix) continue;
+    if (starts.size() % repeats != 0 ||
+        parse_kernel_name(timeline.kernel_names[name]).role != KernelRole::matrix)
+      continue;
     std::ranges::sort(starts);
     std::vector<Nanoseconds> firsts;
     for (std::size_t i = 0; i < starts.size(); i += starts.size() / repeats) firsts.push_back(starts[i]);
@@ -46,7 +48,9 @@ void tidy_profiler_steps(Timeline& timeline) {
   for (const HostThread& thread : timeline.threads) {
     for (const Launch& launch : thread.launches) {
       const auto next = std::ranges::upper_bound(steps, launch.time, {}, &Interval::start);
-      if (next != steps.begin() && launch.time <= next[-1].end && std::ranges::binary_search(launched, std::pair(thread.process, launch.correlation))) used[next - steps.begin() - 1] = true;
+      if (next != steps.begin() && launch.time <= next[-1].end &&
+          std::ranges::binary_search(launched, std::pair(thread.process, launch.correlation)))
+        used[next - steps.begin() - 1] = true;
     }
   }
   std::erase_if(steps, [&](const Interval& step) { return !used[&step - steps.data()]; });
@@ -59,7 +63,9 @@ std::optional<Steps> steps_of(const Timeline& timeline, const std::vector<Op>& o
     return Steps{marked.size(), static_cast<Nanoseconds>(total / static_cast<double>(marked.size()))};
   }
   if (!timeline.optimiser_steps.empty()) {
-    const auto& ends = std::ranges::max_element(timeline.optimiser_steps, {}, [](const auto& one) { return one.second.size(); })->second;
+    const auto& ends = std::ranges::max_element(timeline.optimiser_steps, {}, [](const auto& one) {
+                         return one.second.size();
+                       })->second;
     return Steps{ends.size(), usual_gap(ends)};
   }
   const std::uint64_t repeats = repeats_of(ops);

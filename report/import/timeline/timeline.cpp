@@ -74,7 +74,9 @@ void Timeline::add_operator(HostThread& thread, const OperatorEvent& event) {
   Span span{event.time, operator_names.id_of(event.name)};
   if (span.name == operator_traits.size()) {
     const MatrixOperator* matrix = find_matrix_operator(event.name);
-    operator_traits.push_back({matrix, is_backward(event.name), matrix != nullptr || event.name.starts_with("triton_") || event.name == "aten::index_select"});
+    operator_traits.push_back(
+        {matrix, is_backward(event.name),
+         matrix != nullptr || event.name.starts_with("triton_") || event.name == "aten::index_select"});
   }
   RecordedArguments recorded = event.arguments;
   if (!operator_traits[span.name].needs_values) recorded.values = {};

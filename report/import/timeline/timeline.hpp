@@ -27,7 +27,7 @@ struct Interval {
 // A stretch of a host thread's time: a framework's operator, a named range or a Python function.
 struct Span {
   Interval time;
-  TextId name = kNoText;                // of an operator
+  TextId name = kNoText;  // of an operator
   TextId arguments = kNoText;
   TextId place = kNoText;               // see Timeline::places
   std::int32_t sequence = kNoSequence;  // autograd's number, shared by an operator and its backward
@@ -87,8 +87,9 @@ class Timeline {
   TextTable arguments;
   std::vector<OperatorTraits> operator_traits{1};  // by name
   std::vector<Interval> profiler_steps;
-  std::map<std::string, std::vector<Nanoseconds>, std::less<>> optimiser_steps;  // where each ends, by its name
-  std::vector<CallSite> places{1};                 // each has a line or a range
+  std::map<std::string, std::vector<Nanoseconds>, std::less<>>
+      optimiser_steps;              // where each ends, by its name
+  std::vector<CallSite> places{1};  // each has a line or a range
 
  private:
   bool note_automatic_range(HostThread& thread, Interval time, std::string_view name);

@@ -60,9 +60,9 @@ std::string heading(const Report& report) {
 
 std::string verdicts(const Ledger& ledger) {
   Rows rows;
-  for (const auto& part : ledger.parts()) rows.push_back({std::string(part.name), part.amount, text(percent_text(part.share))});
-  return rows.empty() ? ""
-                      : markdown_table({"Part", formatted("{}:", ledger.parts_title()), "Share:"}, rows);
+  for (const auto& part : ledger.parts())
+    rows.push_back({std::string(part.name), part.amount, text(percent_text(part.share))});
+  return rows.empty() ? "" : markdown_table({"Part", formatted("{}:", ledger.parts_title()), "Share:"}, rows);
 }
 
 // The fence is longer than any run of backticks that a layer's name could put inside.

@@ -73,13 +73,14 @@ std::string bar(const Page& page) {
   std::size_t column = legend.size();
   double before = 0;
   for (const auto& [name, verdict, share, amount] : parts) {
-    const char mark = name == name_of(Category::copies) ? 'c' : name == name_of(Category::collective) ? '=' : kLooks[verdict].mark;
+    const char mark = name == name_of(Category::copies)       ? 'c'
+                      : name == name_of(Category::collective) ? '='
+                                                              : kLooks[verdict].mark;
     const auto length =
         static_cast<std::size_t>(std::round((before + share) * cells) - std::round(before * cells));
     before += share;
     drawn += page.style.paint(ink_of(verdict), std::string(length, mark));
-    const std::string entry =
-        formatted(" {} {} {}", mark, name, percent_text(share));
+    const std::string entry = formatted(" {} {} {}", mark, name, percent_text(share));
     if (column + entry.size() > page.style.width) {
       legend.append("\n").append(label.size(), ' ');
       column = label.size();
