@@ -9,6 +9,11 @@ FOLDERS = ["capture", "cli", "cupti", "interpose", "report"]
 LITERAL = re.compile(r'(?:[Ww]arning|notes_|problems)[^;"]*?\{\s*"([a-z_]+)",\s*(?!"[a-z_]+"|Json)')
 # The shim's own codes are enumerators.
 NOTICES = re.compile(r"TCWATCH_ENUM\(Notice,([^)]*)\)")
+# The null device and the Python package pass theirs to the shim.
+PASSED_ON = {
+    "dryrun/device/process.cpp": re.compile(r'\(note\)\("(\w+)"'),
+    "python/tcwatch/_made_up.py": re.compile(r'\bb"(\w+)"'),
+}
 # Writers of JSON, whose members look the same.
 NOT_A_SOURCE_OF_WARNINGS = re.compile("render|gate|fields|self_test")
 
@@ -19,6 +24,8 @@ def test_every_warning_code_is_documented():
         if not NOT_A_SOURCE_OF_WARNINGS.search(str(file.relative_to(ROOT))):
             text = file.read_text()
             in_sources.update(LITERAL.findall(text), re.findall(r"\w+", " ".join(NOTICES.findall(text))))
+    for path, code in PASSED_ON.items():
+        in_sources.update(code.findall((ROOT / path).read_text()))
     section = (ROOT / "docs/report.md").read_text().split("## Warnings")[1].split("\n## ")[0]
     first_cells = " ".join(re.findall(r"^\|([^|]*)", section, re.MULTILINE))
     assert in_sources == set(re.findall(r"`(\w+)`", first_cells))
