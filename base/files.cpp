@@ -60,18 +60,22 @@ std::string read_file(const std::string& path, std::size_t limit) {
 }
 
 void replace_file(const std::string& path, std::string_view content) {
+  replace_file(path, [&](int file) { return write_all(file, content); });
+}
+
+void replace_file(const std::string& path, const std::function<bool(int)>& write) {
   struct stat existing{};
   const bool exists = stat(path.c_str(), &existing) == 0;
   if (exists && !S_ISREG(existing.st_mode)) {
     const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (file && write_all(file.get(), content)) return;
+    if (file && write(file.get())) return;
     throw Error("cannot write {}: {}", path, last_system_error());
   }
   const std::string target = link_target(path);
   const std::string temporary = temporary_beside(target);
   Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (file && exists) fchmod(file.get(), existing.st_mode & 0777);
-  if (file && write_all(file.get(), content) && file.close() &&
+  if (file && write(file.get()) && file.close() &&
       rename(temporary.c_str(), target.c_str()) == 0) {
     return;
   }

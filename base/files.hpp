@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <functional>
 
 namespace tcwatch {
 
@@ -18,5 +19,7 @@ std::string read_file(const std::string& path, std::size_t limit);
 // Replaces the file atomically, so that no reader sees half of it. A device or a pipe is written in place.
 // Throws Error.
 void replace_file(const std::string& path, std::string_view content);
+// Likewise, with what `write` writes to the descriptor. It returns false, with errno set, if that failed.
+void replace_file(const std::string& path, const std::function<bool(int)>& write);
 
 }  // namespace tcwatch

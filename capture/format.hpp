@@ -70,7 +70,7 @@ constexpr std::size_t record_bytes(std::size_t body_size) {
 }
 
 // A warning's key is its code.
-TCWATCH_ENUM(Topic, process, library, environment, warning)
+TCWATCH_ENUM(Topic, process, library, environment, warning, label)
 TCWATCH_ENUM(ProcessKey, run_id, host, pid, rank, framework, framework_version, live_path, trace, path)
 
 struct PropertyRecord {

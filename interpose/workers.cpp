@@ -15,6 +15,7 @@
 #include "capture/latest.hpp"
 #include "capture/live/session.hpp"
 #include "interpose/lifecycle.hpp"
+#include "capture/shared_folder.hpp"
 
 namespace tcwatch::interpose {
 namespace {
@@ -68,9 +69,9 @@ void mark_terminated_workers() {
     if (worker.pid < 0) std::erase(suffixes, host::capture_suffix(-worker.pid));
   }
   if (suffixes.empty()) return;
-  host::finishes_within(kReportDeadline, [suffixes, folder = host::read_settings().output] {
+  host::finishes_within(kReportDeadline, [suffixes, output = host::read_settings().output] {
     const host::HarmlessIo harmless;
-    live::guarded([&] { mark_captures(folder, suffixes); });
+    live::guarded([&] { mark_captures(capture::own_folder(output), suffixes); });
   });
 }
 

@@ -67,6 +67,7 @@ Recorder::Recorder(std::string path, bool dry_run)
       folder_(std::filesystem::path(path_).parent_path()),
       temporary_path_(live_name_in(path_, folder_) + ".tmp"),
       writer_(live_name_in(path_, local_folder(folder_))) {
+  if (stat(folder_.c_str(), &folder_status_) != 0) folder_status_.st_mode = 0700;
   writer_.set_flag(kDryRun, dry_run);
   writer_.process(ProcessKey::run_id, host::run_id(folder_));
   writer_.process(ProcessKey::host, host_name());
@@ -81,7 +82,7 @@ Recorder::Recorder(std::string path, bool dry_run)
 
 void Recorder::move_to_output() const {
   const host::HarmlessIo harmless;
-  mkdir(folder_.c_str(), 0777);
+  mkdir(folder_.c_str(), folder_status_.st_mode & 0777);
   Descriptor file(open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   const bool moved =
       writer_.write_to(file.get()) && file.close() && rename(temporary_path_.c_str(), path_.c_str()) == 0;

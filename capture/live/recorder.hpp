@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <sys/stat.h>
 
 #include "capture/live/annotations.hpp"
 #include "capture/live/writer.hpp"
@@ -68,6 +69,7 @@ class Recorder {
   void note_framework();
 
   std::string path_, folder_, temporary_path_;
+  struct stat folder_status_{};  // when the capture was made
   Writer writer_;
   Annotations annotations_{writer_};
   std::atomic<bool> framework_noted_ = false;

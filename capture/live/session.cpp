@@ -11,6 +11,8 @@
 #include "base/text.hpp"
 #include "capture/host/job.hpp"
 #include "capture/host/loader.hpp"
+#include "capture/host/labels.hpp"
+#include "capture/shared_folder.hpp"
 
 namespace tcwatch::live {
 namespace {
@@ -31,15 +33,17 @@ struct ReleaseAtThreadExit {
   }
 };
 
-void make_folder(const std::string& folder) {
+std::string made_folder(const std::string& output) {
   std::error_code reported_by_the_write;
-  std::filesystem::create_directories(folder, reported_by_the_write);
+  std::filesystem::create_directories(output, reported_by_the_write);
+  return capture::own_folder(output);
 }
 
 }  // namespace
 
 Session::Session()
     : settings_(host::read_settings()), dry_run_(host::global_symbol("tcwatchNullDeviceGpu") != nullptr) {
+  labels_ = host::read_labels(settings_.complaints);
   if (!settings_.complaints.empty()) warn(Notice::bad_variable, join(settings_.complaints, " "));
 }
 
@@ -74,9 +78,9 @@ Recorder* Session::open_capture() {
     ~EmptyUnlessWritten() {
       const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     }
-  } const capture{formatted("{}/{}", settings_.output, host::capture_name(getpid()))};
-  make_folder(settings_.output);
+  } const capture{formatted("{}/{}", made_folder(settings_.output), host::capture_name(getpid()))};
   auto* made = new Recorder(capture.path, dry_run_);
+  for (const auto& [key, value] : labels_) made->writer().property(capture::Topic::label, key, value);
   save(capture.path, made->writer().snapshot());
   if (const std::string list(host::variable(kCaptureListVariable)); !list.empty()) {
     const host::HarmlessIo harmless;
@@ -126,7 +130,8 @@ void Session::print(Notice notice, std::string_view message) {
 
 bool Session::save(const std::string& path, std::string_view content) try {
   const host::HarmlessIo harmless;
-  make_folder(settings_.output);
+  if (!path.starts_with(made_folder(settings_.output) + '/'))
+    throw Error("cannot write {}: its folder is no longer this user's own", path);
   replace_file(path, content);
   return true;
 } catch (const Error& error) {

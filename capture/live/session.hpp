@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string>
 #include <vector>
+#include <map>
 
 #include "capture/host/isolation.hpp"
 #include "capture/host/settings.hpp"
@@ -54,6 +55,7 @@ class Session {
   Recorder* open_capture();
 
   host::Settings settings_;
+  std::map<std::string, std::string> labels_;
   bool dry_run_;
   std::atomic<bool> enabled_ = settings_.trace != host::Trace::off;
   std::atomic<Recorder*> recorder_ = nullptr;

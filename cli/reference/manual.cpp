@@ -12,6 +12,7 @@ namespace {
 using Term = std::pair<std::string_view, std::string_view>;
 
 constexpr std::array kVariables{
+    Term{"TCWATCH_LABELS", "KEY=VALUE,... to say whose run it is, as --label does"},
     Term{"TCWATCH_OUTPUT", "The folder for captures and reports (default: tcwatch-out)"},
     Term{"TCWATCH_QUIET", "1 leaves out the summary on standard error"},
     Term{"TCWATCH_TRACE",

@@ -13,6 +13,7 @@
 #include "cli/run/process_tree.hpp"
 #include "dryrun/guard/overlay/paths.hpp"
 #include "report/import/capture/read_capture.hpp"
+#include "capture/host/labels.hpp"
 
 namespace tcwatch::cli {
 namespace {
@@ -132,6 +133,9 @@ CommandCapture::CommandCapture(const std::string& folder, const RunFiles& files,
   writer_.process(ProcessKey::run_id, files.run_id);
   writer_.process(ProcessKey::host, host_name());
   writer_.process(ProcessKey::pid, std::to_string(command));
+  std::vector<std::string> told_by_the_shim;
+  for (const auto& [key, value] : host::read_labels(told_by_the_shim))
+    writer_.property(capture::Topic::label, key, value);
   writer_.set_flag(capture::kDryRun, files.dry_run);
   std::error_code reported_by_the_report;
   std::filesystem::create_directories(folder, reported_by_the_report);

@@ -13,6 +13,8 @@
 #include "report/analysis/analyse.hpp"
 #include "report/render/json/json_report.hpp"
 #include "report/render/text/text_report.hpp"
+#include "capture/host/labels.hpp"
+#include "capture/shared_folder.hpp"
 
 namespace tcwatch::cli {
 namespace {
@@ -37,7 +39,16 @@ std::optional<DryRunOptions> dry_run_options(const Arguments& arguments) {
 std::string output_folder(const Arguments& arguments) {
   const std::string folder = arguments.text("--output", variable("TCWATCH_OUTPUT"));
   const std::string path = std::filesystem::absolute(folder.empty() ? "tcwatch-out" : folder);
-  return path.substr(0, std::max<std::size_t>(1, path.find_last_not_of('/') + 1));
+  return capture::own_folder(path.substr(0, std::max<std::size_t>(1, path.find_last_not_of('/') + 1)));
+}
+
+// In this process's environment, since it writes a capture too.
+void add_labels(const Arguments& arguments) {
+  for (const std::string& label : arguments.list("--label")) {
+    if (const std::string fault = host::label_fault(label); !fault.empty())
+      throw Error("--label '{}': {}", shortened(label, 40), fault);
+    setenv(host::kLabelsVariable, host::with_label(variable(host::kLabelsVariable), label).c_str(), 1);
+  }
 }
 
 // Written even if nothing was recorded, so that an earlier run's report is never taken for this one's.
@@ -86,6 +97,7 @@ void report_on(Outcome& outcome, const std::string& folder, bool quiet) {
 }
 
 int run_job(const Arguments& arguments) {
+  add_labels(arguments);
   const std::string folder = output_folder(arguments);
   const bool quiet = host::read_settings().quiet;
   Outcome outcome = launch({
@@ -122,6 +134,7 @@ const Registration kRun({
              "Folder for the captures and report.json (default: TCWATCH_OUTPUT, or tcwatch-out)",
              {},
              "-o"},
+            {"--label", Arity::many, "KEY=VALUE", "Say whose run this is, for `tcwatch fleet`; repeatable"},
             {"--dry-run", Arity::one, "GPU", "Predict for this GPU without using one; writes are diverted"},
             {"--devices", Arity::one, "N", "Give a dry run this many GPUs"},
             {"--allow-write", Arity::many, "DIR", "Let a dry run really write under this folder; repeatable"},

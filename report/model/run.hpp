@@ -48,6 +48,7 @@ struct Source {
   std::string framework_version;
   std::map<std::string, std::string> libraries;    // "cublas", "cudnn", "cupti", "driver": "13.1.0"
   std::map<std::string, std::string> environment;  // only the named variables that bear on the result
+  std::map<std::string, std::string> labels;       // the user's and the scheduler's: whose run it is
   double unlisted_ns = 0;                          // of the rows that a table leaves out
   std::optional<Steps> steps;
   bool sees_operators = false;  // a dry run that was told the sizes of all of them

@@ -144,6 +144,7 @@ void set_property(Run& run, Topic topic, const std::string& key, const std::stri
   Source& source = run.sources.front();
   if (topic == Topic::process) set_process(source, key, value);
   if (topic == Topic::environment) source.environment[key] = value;
+  if (topic == Topic::label) source.labels[key] = value;
   if (topic == Topic::warning) run.warnings.push_back({key, value});
   if (topic == Topic::library) {
     // A process can hold two versions of a library.
