@@ -14,6 +14,7 @@ struct TextStyle {
   std::size_t width = 100;
   bool colour = false;
   std::string folder;  // the working directory, with a final slash; paths under it are shown relative
+  std::string job = "-- COMMAND";  // the arguments that would run the same job again
 
   std::string paint(Ink ink, std::string_view text) const {
     return colour ? formatted("\x1b[{}m{}\x1b[0m", static_cast<int>(ink), text) : std::string(text);

@@ -5,6 +5,7 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
+#include <algorithm>
 
 namespace tcwatch::causes {
 namespace {
@@ -12,6 +13,10 @@ namespace {
 struct AttentionMathBackend final : Rule {
   // Its softmax also guards against rows that are wholly masked. Measured on an H100; a mask adds more.
   static constexpr double kPassesOverScores = 4.5;
+
+  static constexpr const char* kAllowFusedKernels =
+      "Allow the fused back ends, cuDNN's too, and keep the last dimension contiguous. If it stays unfused, take "
+      "`SDPBackend.MATH` out of the list for one run, and PyTorch's error says why.";
 
   constexpr AttentionMathBackend() : Rule(CauseKind::slow_form, Topic::build) {}
 
@@ -44,12 +49,7 @@ struct AttentionMathBackend final : Rule {
       return advice;
     }
     const FusedCall call = remove_obstacles(advice, s);
-    if (advice.fix.text.empty()) {
-      advice.fix = allow_fused_kernels(s);
-    } else {
-      advice.fix.text += "Keep the call's other arguments.";
-      advice.fix.snippet = fused_attention_code(s, call);
-    }
+    advice.fix = fuse_attention(s, advice.fix.text.empty() ? kAllowFusedKernels : advice.fix.text + "Keep the call's other arguments.", call);
     return advice;
   }
 
@@ -74,7 +74,11 @@ struct AttentionMathBackend final : Rule {
       advice.message += " " + obstacle;
       advice.fix.text += remedy + " ";
     };
-    FusedCall call{.original = f.op.math_attention ? &*f.op.math_attention : nullptr};
+    const auto& original = f.op.math_attention;
+    const auto same_head = [&](const Symptom& one) { return head_size(*one.facts) == head_size(f); };
+    // Without the call's own sizes, a sequence length could pass for the head's.
+    FusedCall call{.head = original && std::ranges::all_of(s.root.symptoms, same_head) ? head_size(f) : 0,
+                   .first = f.context.prefers_cudnn_attention ? "CUDNN_ATTENTION" : ""};
     const DataType given = given_type(f);
     if (const DataType type = fused_type(given, f); type != given) {
       call.cast = type;
@@ -83,48 +87,29 @@ struct AttentionMathBackend final : Rule {
           formatted("Cast the queries, keys and values to `{}`, outside any autocast.", torch_dtype(type)));
       advice.risk += " The type changes too: compare the results.";
     }
-    if (call.original != nullptr && call.original->query.size() >= 2) {
-      const auto& query = call.original->query;
-      const auto& key = call.original->key;
+    if (original && original->query.size() >= 2) {
+      const auto& query = original->query;
+      const auto& key = original->key;
       const std::size_t rank = query.size();
       call.repeats_heads = rank >= 3 && key.size() == rank && key[rank - 3] < query[rank - 3];
-      call.missing_dimensions = rank < 4 ? 4 - static_cast<int>(rank) : 0;
-      call.flattens_batch = rank > 4 || (rank == 4 && key.size() == 4 && key[0] != query[0]);
       if (call.repeats_heads) {
         add("With a mask or in FP32, they may need as many heads of keys as of queries.",
             "Repeat the heads of the keys and values, instead of passing `enable_gqa=True`.");
       }
-      if (call.missing_dimensions > 0 || call.flattens_batch) {
+      if (rank != 4 || (key.size() == 4 && key[0] != query[0])) {
         add(rank == 4 ? "The fused kernels do not broadcast a batch."
                       : formatted("These tensors are {}-D, and the fused kernels may take only 4-D.", rank),
             "Give the queries, keys and values the shape [batch, heads, sequence, head size].");
       }
     }
-    const std::int64_t needed = call.original != nullptr && given == DataType::fp32 ? 4 : 8;
+    const std::int64_t needed = original && given == DataType::fp32 ? 4 : 8;
     if (const std::int64_t head = head_size(f); head % needed != 0) {
-      call.pads_head = true;
       advice.changes = changes_for(head, f);
       add(formatted("The head size {} is not a multiple of {}, which rules them out here.", head, needed),
           formatted("Pad the head size {} -> {} with zeros at the call, and keep the scale.", head,
                     rounded_up(head, 8)));
     }
     return call;
-  }
-
-  // The math back end stays in the list, so that a call which no other can take still runs.
-  static Fix allow_fused_kernels(const Situation& s) {
-    auto snippet = fused_attention_code(
-        s, {.original = s.facts.op.math_attention ? &*s.facts.op.math_attention : nullptr});
-    if (snippet) {
-      snippet->code.insert(0, R"(from torch.nn.attention import SDPBackend, sdpa_kernel
-q, k, v = (t if t.stride(-1) == 1 else t.contiguous() for t in (q, k, v))
-with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
-    )");
-    }
-    return {
-        "Allow the fused back ends, and keep the last dimension contiguous. If it stays unfused, take "
-        "`SDPBackend.MATH` out of the list for one run, and PyTorch's error says why.",
-        snippet};
   }
 };
 

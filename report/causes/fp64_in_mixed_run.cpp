@@ -41,7 +41,7 @@ struct Fp64InMixedRun final : Rule {
     return {
         formatted(
             "This work is FP64, although most of the job is {}.{}", name_of(s.facts.context.usual_type),
-            s.under(Framework::none) ? "" : " NumPy makes float64 by default, and autocast leaves it alone."),
+            s.under(Framework::pytorch) ? " NumPy makes float64 by default, and autocast leaves it alone." : ""),
         formatted("moving FP64 work to {}", name_of(type)),
         {formatted("Make its operands {} where they are created.{}", name_of(type), offer_emulation(s)),
          pytorch_code(s, Placement::line, format_erased(line, fmt::make_format_args(dtype)))},

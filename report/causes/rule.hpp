@@ -60,6 +60,7 @@ struct Situation {
 struct Fix {
   std::string text;
   std::optional<Snippet> snippet;
+  std::optional<Remedy> remedy;
 };
 
 struct Advice {

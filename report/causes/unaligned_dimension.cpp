@@ -7,6 +7,7 @@
 #include "report/causes/advice/padding.hpp"
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
+#include "report/causes/advice/source.hpp"
 
 namespace tcwatch::causes {
 namespace {
@@ -19,6 +20,7 @@ struct UnalignedDimension final : Misaligned {
   }
 
   std::optional<Route> fixed(Route route, const Facts& f, const Fault& fault) const override {
+    if (!maker_of_sizes(f).empty()) return route;
     for (const Misalignment& number : fault.numbers) pad(route, number, f);
     if (copies_pay(f, fault)) add_copies(route, f, fault);
     return aligned(route, f, fault);
@@ -26,9 +28,13 @@ struct UnalignedDimension final : Misaligned {
 
   Advice advise(const Situation& s) const override {
     const Fault& fault = s.root.symptoms.front().fault;
-    if (fault.numbers.empty()) return unrecorded_size();
+    if (fault.numbers.empty()) return unrecorded_size(s);
     const std::int64_t size = fault.numbers.front().value;
     const std::int64_t needed = kFullAlignment / fault.numbers.front().bytes * (size & -size);
+    if (const auto maker = maker_of_sizes(s.facts); !maker.empty()) {
+      return {formatted("{} is not a multiple of {}, {}. PyTorch's {} makes that size itself.", size, needed, consequence(s), maker),
+              "a change in PyTorch", {"None: no caller can pad it."}, "None."};
+    }
     const std::string term = terms_of(s);
     const bool varying = s.root.subject == kVaryingSizes;
     Advice advice =
@@ -106,6 +112,11 @@ struct UnalignedDimension final : Misaligned {
   static Advice pad_the_data(const Situation& s, const std::string& term, std::int64_t size) {
     const std::int64_t multiple = multiple_for(s.facts);
     const std::int64_t next = rounded_up(size, multiple);
+    const bool has_remedy = s.facts.gemm() != nullptr && s.root.subject != kVaryingSizes;
+    if (is_made_by_library(s)) {
+      const std::string text = "The model's library makes this size from its input's, so it can be padded only at the call.";
+      return {.action = "padding at the call", .fix = has_remedy ? pad_at_the_call(s, text, size) : Fix{text}, .risk = "The copies may cost what it saves: time both."};
+    }
     Fix fix{formatted("Pad {} to a multiple of {} in each batch ({} -> {}).", term, multiple, size, next)};
     if (s.uses("transformers"))
       fix.text += formatted(" Tokenizers and collators take `pad_to_multiple_of={}`.", multiple);
@@ -117,6 +128,7 @@ struct UnalignedDimension final : Misaligned {
           formatted("x = torch.nn.functional.pad(x, (0, 0, 0, -x.shape[-2] % {}))  # [..., rows, features]\n",
                     multiple));
     }
+    if (has_remedy) fix.remedy = pad_at_the_call(s, "", size).remedy;
     Advice advice{.action = "padding the batches",
                   .fix = fix,
                   .risk = "Padded positions must be masked out, or results change."};
@@ -133,46 +145,49 @@ struct UnalignedDimension final : Misaligned {
       others.push_back(formatted("{} -> {}", from, to));
     const std::string change = formatted("{} {} -> {}{}", term, size, advice.changes.front().to,
                                          others.empty() ? "" : ", and with it " + join(others, ", "));
-    const bool lora_rank = is_lora_rank(s);
-    if (!lora_rank) advice.fix.snippet = code_of(s, size);
-    if (lora_rank) {
+    const bool in_pytorch = s.under(Framework::pytorch);
+    const std::string at_the_call = formatted("Pad at the call, which keeps the checkpoint. To train from scratch, change {}.", change);
+    advice.risk = "Padding at the call changes only rounding, and its copies are counted in the gain.";
+    if (is_lora_rank(s)) {
       advice.fix.text = formatted("Change the LoRA rank {} -> {}, and scale `lora_alpha` with it.", size,
                                   advice.changes.front().to);
       advice.risk = "An adapter that is already trained no longer fits.";
-    } else if (s.under(Framework::pytorch) && !copies_mostly_pay(s)) {
+    } else if (in_pytorch && !copies_mostly_pay(s)) {
       advice.fix = {
           formatted("Pad the weight once and slice the result: a copy at each call would cost what it "
                     "saves. To train, change {}.",
                     change),
-          weight_padded_once_code(s)};
+          pytorch_code(s, Placement::line, body_of("pad_weight_once"))};
       advice.risk = "The padded copy takes memory, and does not follow changes to the weight.";
-    } else if (advice.fix.snippet && s.under(Framework::pytorch)) {
-      advice.fix.text =
-          formatted("Pad at the call, which keeps the checkpoint. To train from scratch, change {}.", change);
-      advice.risk = "Padding at the call changes only rounding, and its copies are counted in the gain.";
+    } else if (in_pytorch && s.facts.op.kind == OpKind::attention) {
+      advice.fix = fuse_attention(s, at_the_call, {.head = size});
+    } else if (in_pytorch && has_code(s)) {
+      advice.fix = pad_at_the_call(s, at_the_call, size);
     } else {
-      advice.fix.text = formatted("Pad {}.", change);
+      advice.fix = {formatted("Pad {}.", change), has_code(s) ? padded_numbers_code(s) : std::nullopt};
       advice.risk = "The padding must be zeros or be masked out, and a checkpoint's weights need it too.";
     }
     return advice;
   }
 
-  static std::optional<Snippet> code_of(const Situation& s, std::int64_t size) {
-    const OpKind kind = s.facts.op.kind;
-    if (kind != OpKind::gemm && kind != OpKind::conv) {
-      return kind == OpKind::attention ? fused_attention_code(s, {.pads_head = true}) : std::nullopt;
-    }
-    // No variable holds a group's channels or the count of positions.
+  // No variable holds a group's channels or the count of positions.
+  static bool has_code(const Situation& s) {
     const ConvShape* conv = s.facts.conv();
-    if (conv != nullptr &&
-        (conv->groups > 1 || s.root.symptoms.front().fault.numbers.front().name == Dimension::positions)) {
-      return std::nullopt;
+    if (conv == nullptr) return s.facts.op.kind == OpKind::gemm;
+    return conv->groups == 1 && s.root.symptoms.front().fault.numbers.front().name != Dimension::positions;
+  }
+
+  // The operator of PyTorch that makes the product's sizes itself. Empty where they are its caller's.
+  static std::string_view maker_of_sizes(const Facts& f) {
+    for (const std::string_view name : {"cdist", "euclidean_dist", "linalg_eig", "linalg_svd", "linalg_qr", "matrix_exp", "trilinear"}) {
+      if (f.in_scope(name)) return name;
     }
-    if (s.under(Framework::none)) return padded_numbers_code(s);
-    if (conv != nullptr) return padded_conv_code(s);
-    const auto in_layer = [](const Symptom& one) { return is_plain_linear(*one.facts); };
-    return std::ranges::any_of(s.root.symptoms, in_layer) ? padded_linear_code(s, size)
-                                                          : padded_product_code(s);
+    return {};
+  }
+
+  // Such as the tokens of an image, or of a window. Those of a text are the user's to pad.
+  static bool is_made_by_library(const Situation& s) {
+    return s.uses("timm") || s.uses("torchvision.models") || s.uses("diffusers") || s.uses("torchaudio");
   }
 
   // Every other odd size of an adapter is its base layer's too.
@@ -192,13 +207,6 @@ struct UnalignedDimension final : Misaligned {
     return std::ranges::any_of(f.op.by_layer, [](const LayerShare& one) {
       return one.type == "Linear" && !contains(one.layer, "lora_") && !contains(one.layer, "base_layer");
     });
-  }
-
-  // A trace names no layers, and nor does a job whose root module is the Linear itself. Compiled code
-  // may not.
-  static bool is_plain_linear(const Facts& f) {
-    const bool unnamed = f.op.by_layer.empty() && (f.op.by_inductor || !f.context.names_layers);
-    return unnamed ? looks_linear(f) : in_linear_layer(f);
   }
 
   // Empty where the operation does not show what the number is to its user, as in a backward GEMM.

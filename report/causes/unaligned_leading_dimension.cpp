@@ -18,7 +18,7 @@ struct UnalignedLeadingDimension final : Misaligned {
 
   Advice advise(const Situation& s) const override {
     const auto& numbers = s.root.symptoms.front().fault.numbers;
-    if (numbers.empty()) return unrecorded_size();
+    if (numbers.empty()) return unrecorded_size(s);
     const Misalignment& number = numbers.front();
     const auto changes = changes_for(number.value, s.facts);
     const std::int64_t next = changes.front().to;
@@ -30,8 +30,8 @@ struct UnalignedLeadingDimension final : Misaligned {
                   framework ? " The operand is a slice of a wider tensor." : ""),
         "aligning a stride",
         framework
-            ? Fix{formatted("Pad the wider tensor {} -> {}, or copy the slice with `.contiguous()`.",
-                            number.value, next),
+            ? Fix{formatted("Pad the wider tensor {} -> {}, or copy the slice{}.",
+                            number.value, next, s.under(Framework::pytorch) ? " with `.contiguous()`" : ""),
                   is_output ? std::nullopt
                             : pytorch_code(
                                   s, Placement::line,

@@ -5,25 +5,10 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 #include "report/model/identity.hpp"
+#include "report/causes/advice/source.hpp"
 
 namespace tcwatch::causes {
 namespace {
-
-// The root module may be a wrapper, and a model without such a path would raise.
-constexpr const char* kSdpaInTransformers = R"(for name, part in model.named_modules():
-    if getattr(part, "_supports_sdpa", False) and hasattr(part, "set_attn_implementation"):
-        part.set_attn_implementation("sdpa")
-    elif hasattr(part, "_supports_sdpa"):
-        print(name or "The model", "cannot switch to SDPA in this version of transformers")
-)";
-
-// Any other processor does more than attention.
-constexpr const char* kSdpaInDiffusers =
-    R"(from diffusers.models.attention_processor import AttnProcessor, AttnProcessor2_0
-for layer in model.modules():
-    if type(getattr(layer, "processor", None)) is AttnProcessor:
-        layer.set_processor(AttnProcessor2_0())
-)";
 
 struct UnfusedAttention final : Rule {
   constexpr UnfusedAttention() : Rule(CauseKind::slow_form, Topic::build) {}
@@ -76,7 +61,7 @@ struct UnfusedAttention final : Rule {
     }
     if (s.uses("transformers.models")) {
       return {"Load the model with `attn_implementation=\"sdpa\"`, and without `output_attentions=True`.",
-              pytorch_code(s, Placement::model, kSdpaInTransformers)};
+              pytorch_code(s, Placement::model, body_of("use_sdpa_in_transformers"))};
     }
     if (s.uses("timm")) {
       return {
@@ -87,18 +72,20 @@ struct UnfusedAttention final : Rule {
     }
     if (s.uses("diffusers")) {
       return {"Give the attention layers the processor `AttnProcessor2_0`, and turn attention slicing off.",
-              pytorch_code(s, Placement::model, kSdpaInDiffusers)};
+              pytorch_code(s, Placement::model, body_of("use_sdpa_in_diffusers"))};
     }
     const auto* product = s.facts.context.attention.find(s.facts.op);
-    FusedCall call{.pads_head = product != nullptr && product->shape.head_dim % 8 != 0};
+    FusedCall call{.head = product != nullptr ? product->shape.head_dim : 0};
     if (const DataType type = fused_type(s.facts.seen.input, s.facts); type != s.facts.seen.input)
       call.cast = type;
+    // An odd head or type would send the plain call to the math back end.
+    const std::string before = call.cast || call.head % 8 != 0 ? fuse_attention(s, "", call).snippet->code : "";
     return {
         formatted(
             "Call `scaled_dot_product_attention` on [batch, heads, sequence, head size], with any bias as "
             "its mask. It divides by the root of the head size, unless given a `scale`.{}",
             s.layers.empty() ? " For `nn.MultiheadAttention`, pass `need_weights=False`." : ""),
-        fused_attention_code(s, call)};
+        pytorch_code(s, Placement::line, before + "y = torch.nn.functional.scaled_dot_product_attention(q, k, v, attn_mask=mask)\n")};
   }
 };
 

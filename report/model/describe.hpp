@@ -34,6 +34,9 @@ std::string gain_text(const Report& report, const Finding& finding);
 
 // Its lines, free of control characters, under a comment that says where they go.
 std::string pasteable(const Snippet& snippet);
+// The finding's snippet, or the command that applies it where the code is long.
+std::optional<Snippet> brief_snippet(const Finding& finding);
+std::string tune_command(Precision precision, std::string_view job);
 
 std::string layers_text(const std::vector<std::string>& layers, std::size_t most);  // "a, b (+3 more)"
 std::string step_note(const Report& report);                                        // empty without steps

@@ -80,6 +80,12 @@ void fields(auto& v, Is<Snippet> auto& s) {
   v.text("code", s.code);
 }
 
+void fields(auto& v, Is<Remedy> auto& r) {
+  v.text("label", r.label);
+  v.text("call", r.call);
+  v("precision", r.precision);
+}
+
 void fields(auto& v, Is<Finding> auto& f) {
   v("id", f.id);
   v("cause", f.cause);
@@ -92,6 +98,7 @@ void fields(auto& v, Is<Finding> auto& f) {
   v.text("risk", f.risk);
   v("changes", f.changes);
   v("snippet", f.snippet);
+  v("remedy", f.remedy);
   v("calls", f.calls);
   v("gpu_time_ns", f.gpu_time_ns);
   v("estimated_gpu_time_ns", f.estimated_time_ns);

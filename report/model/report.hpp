@@ -28,6 +28,16 @@ struct Snippet {
   std::string code;
 };
 
+// What a fix may change in the results, beyond their rounding.
+TCWATCH_ENUM(Precision, same, tf32, half)
+
+// A fix that needs no edit of the job: a call of a function in python/tcwatch/_fixes.
+struct Remedy {
+  std::string label;  // "pad lm_head"
+  std::string call;   // "pad_products(32001)"
+  Precision precision{};
+};
+
 // One root cause. An operation with several causes appears in one finding for each.
 struct Finding {
   std::string id;
@@ -43,6 +53,7 @@ struct Finding {
   std::string risk;
   std::vector<SizeChange> changes;  // every size to change, consistent with the other findings
   std::optional<Snippet> snippet;
+  std::optional<Remedy> remedy;
   std::uint64_t calls = 0;
   std::optional<Nanoseconds> gpu_time_ns;
   std::optional<Nanoseconds> estimated_time_ns;

@@ -30,7 +30,8 @@ class Job:
             exec(code, {})
 
     def model(self, make, dtype=torch.bfloat16):
-        self.start()
+        if self.device == "cuda":  # on the CPU, a line first runs as it was
+            self.start()
         with torch.device(self.device):
             model = make().to(dtype)
         for code in self.take("model"):
@@ -43,6 +44,7 @@ class Job:
         changed = dict(names)
         if self.device == "cpu":
             exec(original, names)
+        self.start()
         for code in self.take("line"):
             exec(code, changed)
         if "y" not in changed:

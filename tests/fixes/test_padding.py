@@ -6,7 +6,7 @@ from fixes.dry_runs import actionable, assert_fixed, findings_of
 
 def padding_for(dry_runs, job, **options):
     findings = findings_of(dry_runs.report("h100", f"padding_checks.{job}", **options), "unaligned_dimension")
-    assert {finding["snippet"]["where"] for finding in findings} == {"model"}
+    assert {finding["snippet"]["where"] for finding in findings} == {"start"}
     return [finding["snippet"]["code"] for finding in findings]
 
 
@@ -14,23 +14,6 @@ def test_two_snippets_on_one_layer_keep_the_checkpoint_and_the_results(dry_runs)
     codes = padding_for(dry_runs, "language_model")
     assert len(codes) == 2
     dry_runs.call("h100", "padding_checks.keeps_the_checkpoint_and_the_results", codes=codes)
-
-
-def test_layers_that_are_not_plain_are_left_alone(dry_runs):
-    names = ["plain", "quantised", "subclass", "flat", "sharded", "hooked", "parametrised"]
-    codes = padding_for(dry_runs, "branches", names=names)
-    dry_runs.call("h100", "padding_checks.leaves_other_layers_alone", codes=codes)
-
-
-@pytest.mark.full
-def test_lora_is_left_alone(dry_runs):
-    dry_runs.call("h100", "padding_checks.leaves_lora_alone", codes=padding_for(dry_runs, "adapted_branches"))
-
-
-def test_a_layers_name_stays_text(dry_runs):
-    names = ['it\'s "quoted"', "back\\slash\\", "a[bc]", "why?", "st*r", "two\nlines", "{0} größe"]
-    codes = padding_for(dry_runs, "branches", names=names)
-    dry_runs.call("h100", "padding_checks.pads_only", codes=codes, names=names, others=["ab", "whys", "star"])
 
 
 def changes_of(report):

@@ -21,6 +21,8 @@ class Case:
 
 MATH, UNFUSED, ODD = "attention_math_backend", "unfused_attention", "unaligned_dimension"
 
+ONE_LINE = ("jobs.attention", "jobs.attention_held_to_math", "jobs.odd_product", "jobs.batch_of_vectors")
+
 # Each distinct snippet.
 SNIPPETS = {
     "tf32": Case("tf32_off", "jobs.fp32_mlp"),
@@ -104,7 +106,7 @@ def check(case, dry_runs):
     snippets = [finding["snippet"] for finding in findings]
     assert all(snippets), [finding["fix"] for finding in findings]
     assert_fixed(findings, before, dry_runs.report(case.gpu, case.job, snippets=snippets, **case.options))
-    if case.same_result and snippets[0]["where"] == "line":
+    if case.same_result and (snippets[0]["where"] == "line" or case.job in ONE_LINE):
         dry_runs.call(case.gpu, case.job, snippets=snippets, device="cpu", **case.options)
 
 

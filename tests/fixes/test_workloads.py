@@ -45,4 +45,19 @@ def test_conv1d_is_not_sent_to_channels_last(findings):
 @pytest.mark.full
 def test_a_library_model_is_padded_in_its_named_layer(findings):
     [finding] = findings("h100", "library_model_layers")
-    assert '["lm_head"]' in finding["snippet"]["code"]
+    assert finding["remedy"] == {"label": "pad lm_head", "call": "pad_products(32001)", "precision": "same"}
+
+
+def test_operands_that_were_widened_keep_their_fp32_result(findings):
+    [finding] = findings("h200", "fp32_head_of_bf16_values")
+    assert "out_dtype=torch.float32" in finding["snippet"]["code"]
+
+
+def test_a_size_inside_cdist_is_not_the_users_to_pad(findings):
+    assert findings("a100", "cdist_without_matmul", "fixed") == []
+
+
+@pytest.mark.full
+def test_adapters_in_fp32_get_the_switch_of_peft(findings):
+    [finding] = findings("h100", "lora_adapters_in_fp32")
+    assert "autocast_adapter_dtype=False" in finding["fix"]

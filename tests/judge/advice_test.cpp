@@ -77,14 +77,25 @@ TEST_CASE("autocast is not offered for integers") {
   CHECK_FALSE(contains(finding.fix, "autocast"));
 }
 
-TEST_CASE("only a plain linear layer is padded in the model") {
-  const auto where = [](const Call& call) {
-    return first_finding(Job("h100", {call, in_layer(big(bf16), "body")})).snippet.value().where;
-  };
+TEST_CASE("a product is padded at the call, whatever layer makes it") {
   const Call head = gemm(bf16, 50257, 4096, 768);
-  CHECK(where(in_layer(head, "head")) == Placement::model);
-  CHECK(where(in_layer(head, "head", "Linear4bit")) == Placement::line);
-  CHECK(where(head) == Placement::line);
+  const auto remedy = [](const Call& call) { return first_finding(Job("h100", {call})).remedy.value(); };
+  CHECK(remedy(head).call == "pad_products(50257)");
+  CHECK(remedy(in_layer(head, "model.head", "OwnLinear")).label == "pad head");
+  CHECK_FALSE(first_finding(Job("h100", {head}), Framework::jax).remedy);
+}
+
+TEST_CASE("a size that PyTorch or a library makes is not the user's to pad") {
+  Call distances = gemm(bf16, 16384, 4096, 258);
+  distances.scopes = {"aten::mm", "aten::_euclidean_dist", "aten::cdist"};
+  const Finding finding = first_finding(Job("a100", {distances}));
+  CHECK((!finding.actionable && finding.changes.empty() && finding.fix.starts_with("None")));
+}
+
+TEST_CASE("a missing package of kernels is named") {
+  Call scan = big(fp32);
+  scan.call_sites = {{.library = LibraryLine{"transformers/models/mamba2/modeling_mamba2.py", 1, "mamba2_chunk_scan"}}};
+  CHECK(contains(first_finding(Job("a100", {scan, big(bf16).times(9)})).fix, "`mamba_ssm`"));
 }
 
 TEST_CASE("an odd LoRA rank is changed, not padded") {

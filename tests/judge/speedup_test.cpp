@@ -88,7 +88,7 @@ TEST_CASE("with few rows the weight is padded once, and that still gains") {
   };
   CHECK(finding(16).actionable);
   CHECK(finding(16).fix.starts_with("Pad the weight once"));
-  CHECK(finding(4096).snippet->where == Placement::model);
+  CHECK(finding(4096).remedy);
 }
 
 TEST_CASE("a fix that gains nothing is not offered") {

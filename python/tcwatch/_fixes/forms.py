@@ -74,3 +74,18 @@ def convolve_as_linear(inner: int) -> None:
         return result.contiguous() if input.is_contiguous() else result
 
     reroute(f"convolve_as_linear({inner})", CONVOLUTIONS[:3], rewrite, inner)
+
+
+class ProductInFp32(torch.autograd.Function):
+    """Of two half-precision matrices, or batches. PyTorch has no gradient for `out_dtype`."""
+
+    @staticmethod
+    def forward(context: Any, a: Any, b: Any) -> Any:
+        context.save_for_backward(a, b)
+        return (torch.mm if a.dim() == 2 else torch.bmm)(a, b, out_dtype=torch.float32)
+
+    @staticmethod
+    def backward(context: Any, gradient: Any) -> Any:
+        (a, b), (of_a, of_b) = context.saved_tensors, context.needs_input_grad
+        gradient = gradient.to(a.dtype)
+        return gradient @ b.mT if of_a else None, a.mT @ gradient if of_b else None

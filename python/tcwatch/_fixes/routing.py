@@ -53,10 +53,11 @@ class Routes:
             return original(*arguments, **options)
 
         # Most calls are of this function, and a fixed list of arguments passes them on far sooner.
-        def linear(input: Any, weight: Any, bias: Any = None, **options: Any) -> Any:
-            if type(weight) in plain and weight.numel() in idle and not options:
-                return original(input, weight, bias)
-            return offer(input, weight, bias, **options)
+        def linear(input: Any, weight: Any, bias: Any = None, *, out: Any = None) -> Any:
+            if out is not None:
+                return original(input, weight, bias, out=out)
+            is_idle = type(weight) in plain and weight.numel() in idle
+            return (original if is_idle else offer)(input, weight, bias)
 
         call: Any = functools.wraps(original)(linear if self.name in LINEAR else offer)
         call.routes, call.__qualname__ = self, self.name  # pickle finds a function by that name

@@ -81,6 +81,7 @@ void add_advice(Finding& finding, const RootCause& root, const Report& report) {
   finding.action = std::move(advice.action);
   finding.fix = std::move(advice.fix.text);
   finding.snippet = std::move(advice.fix.snippet);
+  finding.remedy = std::move(advice.fix.remedy);
   finding.risk = std::move(advice.risk);
   finding.changes = std::move(advice.changes);
 }

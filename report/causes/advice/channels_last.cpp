@@ -1,6 +1,7 @@
 #include "report/causes/advice/channels_last.hpp"
 
 #include "report/causes/advice/snippet.hpp"
+#include "base/format.hpp"
 
 namespace tcwatch::causes {
 
@@ -24,17 +25,8 @@ Fix use_channels_last(const Situation& s) {
         "PyTorch has no such layout for 3-D tensors. Make the layers `Conv2d` with a height of 1, and keep "
         "their activations in NHWC from one to the next."};
   }
-  // `model.to()` would raise on a model that has both 4-D and 5-D weights.
-  return {conv != nullptr && conv->dimensions == 3
-              ? "Convert the convolutions with `.to(memory_format=torch.channels_last_3d)`."
-              : "Convert the convolutions with `.to(memory_format=torch.channels_last)`.",
-          pytorch_code(s, Placement::model, R"(import torch
-for layer in model.modules():
-    if isinstance(layer, (torch.nn.Conv2d, torch.nn.ConvTranspose2d)):
-        layer.to(memory_format=torch.channels_last)
-    if isinstance(layer, (torch.nn.Conv3d, torch.nn.ConvTranspose3d)):
-        layer.to(memory_format=torch.channels_last_3d)
-)")};
+  return automatic(s, formatted("Convert the convolutions with `.to(memory_format=torch.channels_last{})`.", conv != nullptr && conv->dimensions == 3 ? "_3d" : ""),
+                   {"channels_last", "use_channels_last()"});
 }
 
 }  // namespace tcwatch::causes

@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "report/causes/advice/padding.hpp"
 #include "report/causes/advice/snippet.hpp"
+#include "base/text.hpp"
 
 namespace tcwatch::causes {
 namespace {
@@ -65,44 +66,15 @@ DataType fused_type(DataType given, const Facts& f) {
   return given == DataType::bf16 && !f.hardware.tensor_cores_take(given) ? DataType::fp16 : given;
 }
 
-std::optional<Snippet> fused_attention_code(const Situation& s, const FusedCall& call) {
-  const bool masked = call.original == nullptr || !call.original->mask.empty();
-  std::string before;
-  std::string arguments = masked ? ", attn_mask=mask" : "";
-  std::string after;
-  if (call.original != nullptr && call.original->causal) arguments += ", is_causal=True";
-  if (call.cast) {
-    before +=
-        formatted("dtype = q.dtype\nq, k, v = (t.to({}) for t in (q, k, v))\n", torch_dtype(*call.cast));
-    if (masked) before += "if mask is not None and mask.is_floating_point():\n    mask = mask.to(q.dtype)\n";
-    after = ".to(dtype)";
-  }
-  if (call.repeats_heads) {
-    before += "k, v = (t.repeat_interleave(q.shape[-3] // t.shape[-3], -3) for t in (k, v))\n";
-  }
-  if (call.missing_dimensions > 0) {
-    const bool one = call.missing_dimensions == 1;
-    before += formatted("q, k, v = (t[{}] for t in (q, k, v))\n", one ? "None" : "None, None");
-    after.insert(0, one ? "[0]" : "[0, 0]");
-  }
-  if (call.flattens_batch) {
-    const bool mask_has_batch = call.original != nullptr && call.original->mask.size() > 3;
-    before += formatted(
-        "batch = torch.broadcast_shapes(q.shape[:-3], k.shape[:-3])\n"
-        "{0} = (t.expand(*batch, -1, -1, -1).flatten(0, -4) for t in ({0}))\n",
-        mask_has_batch ? "q, k, v, mask" : "q, k, v");
-    after.insert(0, ".unflatten(0, batch)");
-  }
-  if (call.pads_head) {
-    before +=
-        "scale, size = q.shape[-1] ** -0.5, v.shape[-1]\n"
-        "q, k, v = (torch.nn.functional.pad(t, (0, -t.shape[-1] % 8)) for t in (q, k, v))\n";
-    arguments += ", scale=scale";
-    after.insert(0, "[..., :size]");
-  }
-  return pytorch_code(s, Placement::line,
-                      formatted("{}y = torch.nn.functional.scaled_dot_product_attention(q, k, v{})\n{}",
-                                before, arguments, after.empty() ? "" : formatted("y = y{}\n", after)));
+Fix fuse_attention(const Situation& s, std::string text, const FusedCall& call) {
+  std::vector<std::string> arguments;
+  if (call.head > 0) arguments.push_back(formatted("head={}", call.head));
+  if (!call.first.empty()) arguments.push_back(formatted("first=\"{}\"", call.first));
+  if (call.cast) arguments.push_back(formatted("dtype={}", torch_dtype(*call.cast)));
+  if (call.repeats_heads) arguments.emplace_back("repeat_heads=True");
+  return automatic(s, std::move(text),
+                   {call.head % 8 != 0 ? formatted("pad head size {}", call.head) : "attention back end",
+                    formatted("fuse_attention({})", join(arguments, ", ")), call.cast ? Precision::half : Precision::same});
 }
 
 Fix use_fused_kernel(const Situation& s) {

@@ -17,17 +17,15 @@ std::optional<Route> fused(const Facts& f, DataType type);
 // The type in which a fused kernel takes attention that is given in this one.
 DataType fused_type(DataType given, const Facts& f);
 
-// A call of scaled_dot_product_attention, and what must be done around it for a fused kernel to run.
+// What must be done around scaled_dot_product_attention for a fast kernel to run.
 struct FusedCall {
+  std::int64_t head = 0;   // the size by which its calls are known; 0 for all
+  std::string_view first;  // the back end to prefer: "CUDNN_ATTENTION"
   std::optional<DataType> cast;
   bool repeats_heads = false;
-  int missing_dimensions = 0;
-  bool flattens_batch = false;
-  bool pads_head = false;
-  const AttentionCall* original = nullptr;
 };
 
-std::optional<Snippet> fused_attention_code(const Situation& s, const FusedCall& call);
+Fix fuse_attention(const Situation& s, std::string text, const FusedCall& call);
 
 // For any framework but PyTorch.
 Fix use_fused_kernel(const Situation& s);

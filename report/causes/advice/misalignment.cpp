@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "report/model/identity.hpp"
+#include "report/causes/advice/snippet.hpp"
 
 namespace tcwatch::causes {
 namespace {
@@ -94,13 +95,12 @@ std::string Misaligned::values_of(const Situation& s) {
   return first_few(values, kValuesListed);
 }
 
-Advice Misaligned::unrecorded_size() {
+Advice Misaligned::unrecorded_size(const Situation& s) {
   return {
       "The library used its slow kernels for misaligned data. The sizes were not recorded: the cause is "
       "usually a dimension that is not a multiple of 16 bytes, else a stride or a pointer.",
       "aligning a size",
-      {"Run the job under tcwatch, or profile it eagerly with `record_shapes=True`, to get the number. Then "
-       "pad it to a multiple of 8."},
+      {formatted("{}. Then pad the odd size to a multiple of 8.", record_sizes(s))},
       "Padding a layer changes its weight's shape, so checkpoints need the same padding."};
 }
 

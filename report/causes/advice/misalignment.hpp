@@ -27,7 +27,7 @@ class Misaligned : public Rule {
 
   static std::string_view consequence(const Situation& s);  // "which forces a slow Tensor Core kernel"
   static std::string values_of(const Situation& s);         // "101, 103, 105, 107 and 46 more"
-  static Advice unrecorded_size();
+  static Advice unrecorded_size(const Situation& s);
 
  private:
   Cause cause_;

@@ -14,16 +14,8 @@ std::int64_t multiple_for(const Facts& f);
 // times head size. Every size gets the same new value from whichever of them is asked.
 std::vector<SizeChange> changes_for(std::int64_t size, const Facts& f);
 
-// Pads the weights of linear layers at the call, and slices the result. They are chosen by their width, and
-// by name where the finding has layers.
-std::optional<Snippet> padded_linear_code(const Situation& s, std::int64_t size);
-
-// The same for the operands of one product, and for the channels of one convolution.
-std::optional<Snippet> padded_product_code(const Situation& s);
-
-// For inference with few rows.
-std::optional<Snippet> weight_padded_once_code(const Situation& s);
-std::optional<Snippet> padded_conv_code(const Situation& s);
+// Pads the operands of each product or convolution that has this size, and slices the result.
+Fix pad_at_the_call(const Situation& s, std::string text, std::int64_t size);
 
 // For a program that calls the libraries itself: the new values of the arguments at fault.
 std::optional<Snippet> padded_numbers_code(const Situation& s);

@@ -3,6 +3,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "report/causes/advice/snippet.hpp"
+#include <algorithm>
 
 namespace tcwatch::causes {
 namespace {
@@ -36,7 +37,7 @@ std::string trainer_tf32(const Situation& s) {
   const bool raises =
       s.facts.context.compiled && (version.starts_with("2.9.") || version.starts_with("2.10."));
   return s.uses("transformers.trainer") && !raises
-             ? " The Trainer's switch for TF32 is `TrainingArguments(tf32=True)`."
+             ? " The Trainer's switch for TF32 is `TrainingArguments(tf32=True)`, and `bf16=True` gains more."
              : "";
 }
 
@@ -44,6 +45,9 @@ Fix half_precision_in_pytorch(const Situation& s, DataType type) {
   const std::string_view dtype = torch_dtype(type);
   if (s.uses("bitsandbytes")) {
     return {formatted("Load the model with `BitsAndBytesConfig(bnb_4bit_compute_dtype={})`.", dtype)};
+  }
+  if (s.uses("peft") && std::ranges::any_of(s.layers, [](auto& layer) { return contains(layer, "lora_"); }) && s.facts.context.mostly_half_precision) {
+    return {formatted("peft keeps adapters in FP32: pass `autocast_adapter_dtype=False` to `get_peft_model` or `from_pretrained`. To keep their weights in FP32 for training, run the model under `torch.autocast(\"cuda\", dtype={})` instead.", dtype), std::nullopt, autocast_to(type)};
   }
   std::string text = formatted("Run it under `torch.autocast(\"cuda\", dtype={})`.", dtype);
   if (s.uses("transformers.trainer")) {
@@ -54,7 +58,7 @@ Fix half_precision_in_pytorch(const Situation& s, DataType type) {
   }
   return {text,
           pytorch_code(s, Placement::line,
-                       formatted("with torch.autocast(\"cuda\", dtype={}):\n    y = model(x)\n", dtype))};
+                       formatted("with torch.autocast(\"cuda\", dtype={}):\n    y = model(x)\n", dtype)), autocast_to(type)};
 }
 
 }  // namespace
@@ -62,10 +66,7 @@ Fix half_precision_in_pytorch(const Situation& s, DataType type) {
 Fix allow_tf32_in_products(const Situation& s) {
   switch (s.source.framework) {
     case Framework::pytorch:
-      // The newer `fp32_precision` makes Lightning and torch.compile raise when they read the older setting.
-      return {
-          "Call `torch.set_float32_matmul_precision(\"high\")` at start-up." + trainer_tf32(s),
-          pytorch_code(s, Placement::start, "import torch\ntorch.set_float32_matmul_precision(\"high\")\n")};
+      return by_switch(s, "Call `torch.set_float32_matmul_precision(\"high\")` at start-up." + trainer_tf32(s), "TF32", "allow_tf32_in_products", Precision::tf32);
     case Framework::jax:
       return {kTf32InJax};
     case Framework::tensorflow:
@@ -93,8 +94,7 @@ Fix allow_tf32_in_products(const Situation& s) {
 Fix allow_tf32_in_convolutions(const Situation& s) {
   switch (s.source.framework) {
     case Framework::pytorch:
-      return {"Set `torch.backends.cudnn.allow_tf32 = True`, or remove what turns it off." + trainer_tf32(s),
-              pytorch_code(s, Placement::start, "import torch\ntorch.backends.cudnn.allow_tf32 = True\n")};
+      return by_switch(s, "Set `torch.backends.cudnn.allow_tf32 = True`, or remove what turns it off." + trainer_tf32(s), "TF32 in cuDNN", "allow_tf32_in_convolutions", Precision::tf32);
     case Framework::jax:
       return {kTf32InJax};
     case Framework::tensorflow:
@@ -115,6 +115,10 @@ Fix allow_tf32_in_convolutions(const Situation& s) {
 DataType half_type(const Facts& f) {
   const bool bf16 = f.hardware.tensor_cores_take(DataType::bf16) && f.context.usual_type != DataType::fp16;
   return bf16 ? DataType::bf16 : DataType::fp16;
+}
+
+Remedy autocast_to(DataType type) {
+  return {type == DataType::bf16 ? "BF16 autocast" : "FP16 autocast", formatted("use_autocast({})", torch_dtype(type)), Precision::half};
 }
 
 Fix use_half_precision(const Situation& s) {
@@ -163,7 +167,7 @@ std::string offer_emulation(const Situation& s) {
 std::string half_precision_risk(const Situation& s) {
   return half_type(s.facts) == DataType::bf16
              ? "BF16 keeps 7 mantissa bits. FP32 may be deliberate here: compare the loss before and after."
-             : "FP16 overflows above 65504: training needs loss scaling (PyTorch's GradScaler), and large "
+             : "FP16 overflows above 65504: training needs loss scaling, and large "
                "activations can become NaN.";
 }
 

@@ -14,6 +14,7 @@ Fix allow_tf32_in_convolutions(const Situation& s);
 
 // The job's own 16-bit type if this GPU takes it, else BF16 if it takes that, else FP16.
 DataType half_type(const Facts& f);
+Remedy autocast_to(DataType type);
 Fix use_half_precision(const Situation& s);
 std::string half_precision_risk(const Situation& s);
 

@@ -8,6 +8,18 @@ namespace tcwatch::causes {
 // Only for a PyTorch job: no test runs another framework's code.
 std::optional<Snippet> pytorch_code(const Situation& s, Placement where, std::string code);
 
+// A fix that `tcwatch tune` can apply to a PyTorch job. Its snippet makes the same call.
+Fix automatic(const Situation& s, std::string text, Remedy remedy);
+
+// The same for a function of python/tcwatch/_fixes/switches.py, whose snippet is its body.
+Fix by_switch(const Situation& s, std::string text, std::string label, std::string_view function, Precision precision = Precision::same);
+
+// A sentence, with a space before it, where a model library runs its slow path for want of a package of kernels. Else empty.
+std::string missing_kernels(const Situation& s);
+
+// How to learn the sizes that a trace or a table lacks.
+std::string record_sizes(const Situation& s);
+
 // An example line, only for a program that calls cuBLAS or cuDNN itself.
 std::optional<Snippet> library_code(const Situation& s, std::string code);
 

@@ -19,7 +19,8 @@ std::string failure_text(const CheckedFinding& checked, const CheckResult& resul
   out += paragraph("     ", checked.finding->message, style);
   for (const auto& [label, detail] : details_of(checked))
     out += paragraph(formatted("     {:<7}", label), detail, style);
-  return checked.finding->snippet ? out + "\n" + pasteable(*checked.finding->snippet) : out;
+  const auto snippet = brief_snippet(*checked.finding);
+  return snippet ? out + "\n" + pasteable(*snippet) : out;
 }
 
 std::string findings_text(Status status, const CheckResult& result, const TextStyle& style) {

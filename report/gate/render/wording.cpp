@@ -51,7 +51,7 @@ std::string explanation_of(const CheckedFinding& checked, const CheckResult& res
                     printable(size_and_status(checked, result)));
   for (const auto& [label, detail] : details_of(checked))
     text += formatted("\n{}: {}", label, printable(detail));
-  const auto& snippet = checked.finding->snippet;
+  const auto snippet = brief_snippet(*checked.finding);
   return snippet ? formatted("{}\n\n{}", text, trim(pasteable(*snippet))) : text;
 }
 

@@ -88,7 +88,7 @@ std::string finding_text(const Finding& finding, const Report& report) {
   item("Risk", finding.risk);
   if (finding.estimated_saving_ns) item("Saving", gain_text(report, finding));
   item("Id", finding.id);
-  if (finding.snippet) out += code_block(*finding.snippet);
+  if (const auto snippet = brief_snippet(finding)) out += code_block(*snippet);
   return out + "\n";
 }
 

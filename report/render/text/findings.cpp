@@ -74,9 +74,17 @@ std::string gain(const Page& page, const Finding& finding) {
   return finding.estimated_saving_ns ? page.line("   Gain  ", gain_text(page.report, finding)) : "";
 }
 
-// Never wrapped or indented, so that it can be pasted.
-std::string code(const Finding& finding) {
-  return finding.snippet ? "\n" + pasteable(*finding.snippet) : "";
+// Never wrapped or indented, so that it can be pasted. The first screen leaves long code to `tcwatch tune`.
+std::string code(const Page& page, const Finding& finding) {
+  const bool shown = finding.snippet && (page.everything || brief_snippet(finding)->code == finding.snippet->code);
+  return shown ? "\n" + pasteable(*finding.snippet) : "";
+}
+
+std::string invitation(const Page& page) {
+  const auto& all = page.report.findings;
+  const auto first = std::ranges::find_if(all, [](const Finding& one) { return one.actionable && one.remedy; });
+  if (first == all.end()) return "";
+  return formatted("\nTry it without editing anything:  {}\n", printable(tune_command(first->remedy->precision, page.style.job)));
 }
 
 std::string in_full(const Page& page, const Finding& finding, std::size_t number) {
@@ -86,7 +94,7 @@ std::string in_full(const Page& page, const Finding& finding, std::size_t number
   text += gain(page, finding);
   if (page.everything)
     text += page.line("   Id    ", finding.id + (finding.actionable ? "" : " (not actionable)"));
-  return text + code(finding);
+  return text + code(page, finding);
 }
 
 }  // namespace
@@ -104,9 +112,9 @@ std::string findings(const Page& page) {
     if (!room) text += (had_room ? "\n" : "") + heading(page, finding, shown + 1, true) + gain(page, finding);
     ++shown;
   }
-  if (shown == page.report.findings.size() && room) return text;
+  if (shown == page.report.findings.size() && room) return text + invitation(page);
   const std::string hint = left_out(page, shown) + "`tcwatch report --all` gives each finding in full.";
-  return text + page.style.paint(Ink::faint, page.paragraph("", hint));
+  return text + page.style.paint(Ink::faint, page.paragraph("", hint)) + invitation(page);
 }
 
 }  // namespace tcwatch::text
