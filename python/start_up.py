@@ -21,17 +21,24 @@ AFTER_IMPORT = {
     "torch._inductor.runtime.triton_heuristics": "tcwatch._triton",
     "triton.runtime.jit": "tcwatch._triton",
 }
+# These follow once PyTorch is whole, where the variable is set.
+ON_REQUEST = {"TCWATCH_FIXES": "tcwatch._given_fixes", "TCWATCH_TRIAL": "tcwatch._trial"}
 
 
 def attach(name: str, package: "Any") -> None:
     """A fault of tcwatch must not fail the job's import."""
-    try:
-        if name in AFTER_IMPORT:
+    modules = [AFTER_IMPORT.pop(name)] if name in AFTER_IMPORT else []
+    if modules and name == "torch":
+        modules += [
+            module for variable, module in ON_REQUEST.items() if variable in sys.modules["os"].environ
+        ]
+    for module in modules:
+        try:
             with __import__("tcwatch._stdlib", fromlist=["only_stdlib"]).only_stdlib():
-                part = __import__(AFTER_IMPORT.pop(name), fromlist=["attach"])
+                part = __import__(module, fromlist=["attach"])
             part.attach(package)
-    except Exception as error:
-        sys.stderr.write(f"tcwatch: warning: cannot attach to {name}: {error!r}\n")
+        except Exception as error:
+            sys.stderr.write(f"tcwatch: warning: cannot attach to {name}: {error!r}\n")
 
 
 class ImportWatcher:

@@ -24,6 +24,7 @@ tcwatch_unit_tests(base tcwatch_base tcwatch_gpus)
 tcwatch_unit_tests(names tcwatch_names)
 tcwatch_unit_tests(sass tcwatch_sass)
 tcwatch_unit_tests(timing tcwatch_timing)
+tcwatch_unit_tests(tune tcwatch_tune)
 tcwatch_unit_tests(judge tcwatch_analysis tcwatch_import tcwatch_gate tcwatch_diff)
 add_test(NAME public_cases COMMAND sh -c "test -f ../shared/cases.jsonl || exit 77; exec \"$0\" [cases]"
                                    $<TARGET_FILE:judge_test> WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")

@@ -116,6 +116,7 @@ std::optional<Ending> Child::wait_for(std::chrono::milliseconds patience) {
     const timespec timeout{left / std::nano::den, left % std::nano::den};
     siginfo_t received{};
     const int number = sigtimedwait(&awaited_, &received, &timeout);
+    if (number == SIGINT || number == SIGTERM || number == SIGHUP) asked_to_end_ = number;
     if (number > 0 && number != SIGCHLD && !reached_the_command(received, pid_)) kill(pid_, number);
   }
 }

@@ -38,6 +38,9 @@ class Child {
   // Passes signals on while it waits. Empty if the command still runs.
   std::optional<Ending> wait_for(std::chrono::milliseconds patience);
 
+  // The signal by which the user asked for an end while it waited, or 0.
+  int asked_to_end() const { return asked_to_end_; }
+
   // Sends SIGTERM to the command and its descendants, and SIGKILL after `grace`.
   void stop(std::chrono::milliseconds grace);
 
@@ -46,6 +49,7 @@ class Child {
 
   pid_t pid_ = -1;
   bool started_ = true;
+  int asked_to_end_ = 0;
   sigset_t awaited_{};
   sigset_t previous_mask_{};
 };

@@ -79,13 +79,17 @@ DryRun::DryRun(DryRunOptions options)
   if (options_.keep_scratch) scratch_.keep();
 }
 
-std::string DryRun::notice() const {
-  std::string text = formatted(
-      "dry run for {}. No real GPU is touched and nothing is computed: values are meaningless.\n"
-      "Writes, renames and deletions are diverted to a scratch folder",
-      options_.gpu->name);
-  if (!options_.allowed_folders.empty()) text += ", except under " + join(options_.allowed_folders, ", ");
-  return text + (options_.allow_network
+std::string notice_of(const DryRunOptions& options) {
+  std::string text =
+      options.gpu == nullptr
+          ? "trial runs, which are stopped after a few steps."
+          : formatted(
+                "dry run for {}. No real GPU is touched and nothing is computed: values are meaningless.",
+                options.gpu->name);
+  text += "\nWrites, renames and deletions are diverted to a scratch folder";
+  const auto folders = with_real_folders(options).allowed_folders;
+  if (!folders.empty()) text += ", except under " + join(folders, ", ");
+  return text + (options.allow_network
                      ? ".\nThe network is open: experiment trackers log, and uploads are made."
                      : ".\nNo other host is reached, and the Hugging Face hub and W&B are offline "
                        "(--allow-network lifts that).");
@@ -94,31 +98,37 @@ std::string DryRun::notice() const {
 std::vector<std::string> DryRun::set_up(Environment& environment, const std::string& libraries,
                                         const std::string& shim) const {
   const std::string folder = libraries + "/tcwatch";
-  const std::vector preloaded{shim, installed(folder + "/libcuda.so.1"),
-                              installed(folder + "/libtcwatch-guard.so")};
-  environment.set(dryrun::kGpuVariable, std::string(options_.gpu->id));
-  if (!options_.devices.empty()) environment.set(dryrun::kDevicesVariable, options_.devices);
+  std::vector preloaded{shim, installed(folder + "/libtcwatch-guard.so")};
+  std::string search = variable("LD_LIBRARY_PATH");
+  if (options_.gpu != nullptr) {
+    preloaded.insert(preloaded.begin() + 1, installed(folder + "/libcuda.so.1"));
+    search = search.empty() ? folder : folder + ':' + search;
+    set_up_null_device(environment, folder);
+  }
+  if (!search.empty())
+    environment.set("LD_LIBRARY_PATH", guard::Overlay(scratch_.path()).library_path(search));
   environment.set("TCWATCH_OUTPUT", capture_folder());
-  const std::string search = variable("LD_LIBRARY_PATH");
-  environment.set(
-      "LD_LIBRARY_PATH",
-      guard::Overlay(scratch_.path()).library_path(search.empty() ? folder : folder + ':' + search));
-  environment.set("TRITON_LIBCUDA_PATH", folder);
   environment.set(guard::kScratchVariable, scratch_.path());
   environment.set(guard::kPreloadVariable, join(preloaded, ":"));
+  for (const char* name : kRemoteCacheSwitches) environment.set(name, "0");
+  for (const auto& [name, value] : kOffline) {
+    if (!options_.allow_network) environment.set(name, value);
+  }
+  return preloaded;
+}
+
+void DryRun::set_up_null_device(Environment& environment, const std::string& folder) const {
+  environment.set(dryrun::kGpuVariable, std::string(options_.gpu->id));
+  if (!options_.devices.empty()) environment.set(dryrun::kDevicesVariable, options_.devices);
+  environment.set("TRITON_LIBCUDA_PATH", folder);
   for (const char* name : kCacheFolders) {
     const std::string cache = formatted("{}/caches/{}", scratch_.path(), to_lower(name));
     fs::create_directories(cache);
     environment.set(name, cache);
   }
-  for (const char* name : kRemoteCacheSwitches) environment.set(name, "0");
-  for (const auto& [name, value] : kOffline) {
-    if (!options_.allow_network) environment.set(name, value);
-  }
   // At exit PyTorch waits 10 s for an autograd thread, which dryrun/device/autograd_exit.cpp may have
   // blocked.
   environment.set("TORCH_AUTOGRAD_SHUTDOWN_WAIT_LIMIT", "1");
-  return preloaded;
 }
 
 void DryRun::confine_this_process(const std::string& program) const {
@@ -144,9 +154,8 @@ std::string DryRun::refused_hosts(bool command_failed) const {
                ? "if the job failed for want of a download, add --allow-network"
                : "";
   }
-  return formatted(
-      "the dry run refused connections to {}. --allow-network lets them through, uploads included",
-      printable(first_few(hosts)));
+  return formatted("the {} refused connections to {}. --allow-network lets them through, uploads included",
+                   options_.gpu != nullptr ? "dry run" : "trial", printable(first_few(hosts)));
 }
 
 void DryRun::deliver_captures(const std::string& output_folder) const {
@@ -168,7 +177,7 @@ std::string DryRun::diverted_files(const std::string& list_file) const {
   for (const guard::Diverted& file : guard::View(scratch_.path()).diverted()) {
     if (!contains(file.path, "/__pycache__/")) lines.push_back(line_for(file, working_folder));
   }
-  const std::string kept = formatted("diverted copies are kept in {}/files", scratch_.path());
+  const std::string kept = "diverted copies are kept in " + diverted_folder();
   if (lines.empty()) return options_.keep_scratch ? kept : "";
 
   const std::size_t count = lines.size();

@@ -1,4 +1,5 @@
-// Sets a command up to run on the null device, with its writes diverted.
+// Sets a command up to run with its writes diverted and the network closed: on the null device, or for a
+// trial.
 #pragma once
 
 #include <string>
@@ -12,22 +13,23 @@
 namespace tcwatch::cli {
 
 struct DryRunOptions {
-  const gpus::Gpu* gpu;
-  std::string devices;  // empty for as many as the command's variables imply
+  const gpus::Gpu* gpu;  // null for a trial on the real one
+  std::string devices;   // empty for as many as the command's variables imply
   std::vector<std::string> allowed_folders;
   bool keep_scratch = false;
   bool allow_network = false;
 };
 
+// It is printed before the command starts.
+std::string notice_of(const DryRunOptions& options);
+
 class DryRun {
  public:
   explicit DryRun(DryRunOptions options);  // throws Error
 
-  // The notice that is printed before the command starts.
-  std::string notice() const;
-
   // The shim writes here, so that the output folder is protected too: it may well be the project's own.
   std::string capture_folder() const { return scratch_.path() + "/captures"; }
+  std::string diverted_folder() const { return scratch_.path() + "/files"; }
   std::string live_folder() const { return scratch_.path() + "/live"; }
 
   // Returns the libraries to preload. `libraries` is the folder that holds `shim`.
@@ -43,6 +45,8 @@ class DryRun {
   std::string refused_hosts(bool command_failed) const;
 
  private:
+  void set_up_null_device(Environment& environment, const std::string& folder) const;
+
   DryRunOptions options_;
   TemporaryFolder scratch_;
   guard::Gaps gaps_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <utility>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -24,15 +25,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kStopGrace = 5s;
 constexpr auto kShortestPause = 20ms;
-
-// The libraries' folder, through a symbolic link if its path has characters that LD_PRELOAD cannot hold.
-std::string loadable_libraries(std::optional<TemporaryFolder>& links) {
-  std::string folder = library_folder();
-  if (suits_the_loader(folder)) return folder;
-  std::string link = links.emplace().path() + "/lib";
-  std::filesystem::create_directory_symlink(folder, link);
-  return link;
-}
 
 // Waits for the command to end, or stops it when a stop rule is met.
 Outcome await(Child& child, const StopRules& rules, Captures captures, CommandCapture& own) {
@@ -68,8 +60,7 @@ Outcome await(Child& child, const StopRules& rules, Captures captures, CommandCa
 // What a live run and a dry run have in common.
 struct Setting {
   std::string run_id;
-  std::string libraries;
-  std::string shim;
+  const Libraries& libraries;
   Captures captures;
 };
 
@@ -95,7 +86,7 @@ std::string new_live_folder(const std::string& output) {
 Outcome run_live(Launch& job, Setting& setting) {
   const RunFiles files{setting.run_id, job.output_folder, new_live_folder(job.output_folder)};
   job.environment.set(live::kLiveFolderVariable, files.live);
-  job.environment.preload({setting.shim});
+  job.environment.preload({setting.libraries.shim});
   Child child(job.command, [&] { job.environment.apply(); });
   CommandCapture own(job.output_folder, files, child.pid());
   setting.captures.skip(own.file());
@@ -125,10 +116,10 @@ Outcome run_live(Launch& job, Setting& setting) {
 
 Outcome run_dry(Launch& job, Setting& setting) {
   DryRun dry_run(*job.dry_run);
-  job.environment.preload(dry_run.set_up(job.environment, setting.libraries, setting.shim));
+  job.environment.preload(dry_run.set_up(job.environment, setting.libraries.folder, setting.libraries.shim));
   const RunFiles files{setting.run_id, dry_run.capture_folder(), dry_run.live_folder(), true};
   job.environment.set(live::kLiveFolderVariable, files.live);
-  if (job.announce) tell(dry_run.notice());
+  if (job.announce) tell(notice_of(*job.dry_run));
   Child child(job.command, [&] {
     job.environment.apply();
     dry_run.confine_this_process(job.command.front());
@@ -156,25 +147,36 @@ Outcome run_dry(Launch& job, Setting& setting) {
 
 }  // namespace
 
+Libraries::Libraries() : folder(library_folder()) {
+  if (!suits_the_loader(folder)) {
+    const std::string link = links_.emplace().path() + "/lib";
+    std::filesystem::create_directory_symlink(std::exchange(folder, link), link);
+  }
+  shim = folder + '/' + kShimName;
+}
+
+void Libraries::set_up(Environment& environment, const std::string& run_id) const {
+  environment.set("TCWATCH_RUN_ID", run_id);
+  environment.set("TCWATCH_QUIET", "1");
+  environment.set(host::kPythonFolderVariable, folder + "/tcwatch-python");
+  environment.set_unless_taken("CUDA_INJECTION64_PATH", shim);
+  // The shim offers this default too, but a program may have defaults of its own.
+  environment.prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
 Outcome launch(Launch job) {
   const std::string run_id = host::new_run_id(job.output_folder);
-  std::optional<TemporaryFolder> links;
-  const std::string libraries = loadable_libraries(links);
+  const Libraries libraries;
   const SourceKind kind = job.dry_run ? SourceKind::dry_run : SourceKind::live;
-  Setting setting{run_id, libraries, libraries + '/' + kShimName, Captures(job.output_folder, run_id, kind)};
+  Setting setting{run_id, libraries, Captures(job.output_folder, run_id, kind)};
   // The parts of a job that are started separately share a run id, and each reports on all of them.
   const bool is_part = host::is_one_of_several() || !variable("TCWATCH_RUN_ID").empty();
   if (!is_part) setting.captures.skip_existing();
 
   job.environment.set("TCWATCH_OUTPUT", job.output_folder);
-  job.environment.set("TCWATCH_RUN_ID", run_id);
-  job.environment.set("TCWATCH_QUIET", "1");
-  job.environment.set(host::kPythonFolderVariable, libraries + "/tcwatch-python");
-  job.environment.set_unless_taken("CUDA_INJECTION64_PATH", setting.shim);
+  libraries.set_up(job.environment, run_id);
   if (job.stop.any())
     job.environment.set_unless_taken("PYTHONUNBUFFERED", "1");  // SIGTERM would lose buffered output
-  // The shim offers this default too, but a program may have defaults of its own.
-  job.environment.prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
   Outcome outcome = job.dry_run ? run_dry(job, setting) : run_live(job, setting);
   if (is_part) outcome.shared_captures.emplace(job.output_folder, run_id, kind);
   return outcome;

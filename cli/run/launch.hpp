@@ -15,6 +15,21 @@
 
 namespace tcwatch::cli {
 
+inline constexpr const char* kFixesVariable = "TCWATCH_FIXES";  // python/start_up.py reads it
+
+// Where a job finds tcwatch's libraries: through a symbolic link, if LD_PRELOAD cannot hold their path.
+class Libraries {
+ public:
+  Libraries();  // throws Error
+  // Sets what the shim needs, but for the preload itself.
+  void set_up(Environment& environment, const std::string& run_id) const;
+
+  std::string folder, shim;
+
+ private:
+  std::optional<TemporaryFolder> links_;
+};
+
 struct Launch {
   std::vector<std::string> command;
   std::string output_folder;  // absolute

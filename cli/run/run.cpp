@@ -5,44 +5,50 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "capture/host/labels.hpp"
 #include "capture/host/settings.hpp"
+#include "capture/shared_folder.hpp"
 #include "cli/command.hpp"
 #include "cli/run/launch.hpp"
+#include "cli/run/options.hpp"
 #include "cli/terminal.hpp"
-#include "dryrun/settings.hpp"
 #include "report/analysis/analyse.hpp"
 #include "report/render/json/json_report.hpp"
 #include "report/render/text/text_report.hpp"
-#include "capture/host/labels.hpp"
-#include "capture/shared_folder.hpp"
 
 namespace tcwatch::cli {
 namespace {
 
 std::optional<DryRunOptions> dry_run_options(const Arguments& arguments) {
-  if (!arguments.has("--dry-run")) {
-    for (const auto* name : {"--devices", "--allow-write", "--allow-network", "--keep-diverted"}) {
-      if (arguments.has(name)) throw Error("{} belongs to a dry run; add --dry-run GPU", name);
-    }
-    return std::nullopt;
+  if (arguments.has("--dry-run")) return guard_options(arguments);
+  for (const auto* name : {"--devices", "--allow-write", "--allow-network", "--keep-diverted"}) {
+    if (arguments.has(name)) throw Error("{} belongs to a dry run; add --dry-run GPU", name);
   }
-  const std::string devices = arguments.text("--devices");
-  if (const auto count = parse_integer(devices).value_or(0);
-      arguments.has("--devices") && (count < 1 || count > dryrun::kMaxDevices)) {
-    throw Error("--devices takes a whole number from 1 to {}, not '{}'", dryrun::kMaxDevices, devices);
-  }
-  return DryRunOptions{&gpus::gpu_named(arguments.text("--dry-run")), devices,
-                       arguments.list("--allow-write"), arguments.has("--keep-diverted"),
-                       arguments.has("--allow-network")};
+  return std::nullopt;
 }
 
-std::string output_folder(const Arguments& arguments) {
-  const std::string folder = arguments.text("--output", variable("TCWATCH_OUTPUT"));
-  const std::string path = std::filesystem::absolute(folder.empty() ? "tcwatch-out" : folder);
-  return capture::own_folder(path.substr(0, std::max<std::size_t>(1, path.find_last_not_of('/') + 1)));
+Environment with_fixes(const Arguments& arguments) {
+  Environment environment;
+  if (!arguments.has("--fixes")) return environment;
+  const std::string file = std::filesystem::absolute(arguments.text("--fixes"));
+  read_file(file, SIZE_MAX);  // so that a wrong path stops the job before it starts
+  environment.set(kFixesVariable, file);
+  return environment;
 }
 
-// In this process's environment, since it writes a capture too.
+// As a shell takes them.
+std::string arguments_for_tune(const Arguments& arguments) {
+  std::string text =
+      arguments.has("--dry-run") ? formatted("--dry-run {} --", arguments.text("--dry-run")) : "--";
+  for (const std::string& word : arguments.list("COMMAND")) {
+    const bool is_bare =
+        !word.empty() && word.find_first_of(" \t\n\"'\\$`&|;<>()[]{}*?!#~") == std::string::npos;
+    if (!is_bare && (contains(word, "'") || word != printable(word))) return TextStyle().job;
+    text += formatted(" {1}{0}{1}", word, is_bare ? "" : "'");
+  }
+  return text;
+}
+
 void add_labels(const Arguments& arguments) {
   for (const std::string& label : arguments.list("--label")) {
     if (const std::string fault = host::label_fault(label); !fault.empty())
@@ -77,14 +83,16 @@ void catch_up(const Report& saved, Outcome& outcome, const std::string& folder) 
     save(report_of(std::move(runs), outcome), folder);
 }
 
-void report_on(Outcome& outcome, const std::string& folder, bool quiet) {
+void report_on(Outcome& outcome, const std::string& folder, bool quiet, const std::string& job) {
   const Report report = report_of(std::move(outcome.runs), outcome);
   const bool saved = save(report, folder);
   if (saved && outcome.shared_captures) catch_up(report, outcome, folder);
   if (quiet || !outcome.ending.started) return;
   if (outcome.ending.failed()) tell("the command " + describe(outcome.ending));
   if (outcome.did_gpu_work) {
-    write_all(STDERR_FILENO, '\n' + text_report(report, text_style(STDERR_FILENO)));
+    TextStyle style = text_style(STDERR_FILENO);
+    style.job = job;
+    write_all(STDERR_FILENO, '\n' + text_report(report, style));
     if (saved) tell(formatted("the report is in {}/report.json", folder));
     return;
   }
@@ -106,10 +114,11 @@ int run_job(const Arguments& arguments) {
       .dry_run = dry_run_options(arguments),
       .stop = {arguments.number("--stop-after-calls"), arguments.number("--stop-after-seconds"),
                arguments.number("--stop-when-idle")},
+      .environment = with_fixes(arguments),
   });
   signal(SIGPIPE, SIG_IGN);  // a closed standard error must not change the exit code
   try {
-    report_on(outcome, folder, quiet);
+    report_on(outcome, folder, quiet, arguments_for_tune(arguments));
   } catch (const std::exception& error) {
     tell(formatted("cannot report on the run: {}", error.what()));  // the exit code stays the command's
   }
@@ -126,28 +135,20 @@ const Registration kRun({
     .examples = {"tcwatch run -- python train.py",
                  "tcwatch run -o out -- torchrun --nproc-per-node 8 train.py",
                  "tcwatch run --dry-run h100 --stop-when-idle 10 -- python train.py"},
-    .options =
-        {
-            {"--output",
-             Arity::one,
-             "DIR",
-             "Folder for the captures and report.json (default: TCWATCH_OUTPUT, or tcwatch-out)",
-             {},
-             "-o"},
-            {"--label", Arity::many, "KEY=VALUE", "Say whose run this is, for `tcwatch fleet`; repeatable"},
-            {"--dry-run", Arity::one, "GPU", "Predict for this GPU without using one; writes are diverted"},
-            {"--devices", Arity::one, "N", "Give a dry run this many GPUs"},
-            {"--allow-write", Arity::many, "DIR", "Let a dry run really write under this folder; repeatable"},
-            {"--allow-network", Arity::flag, "",
-             "Let a dry run reach other hosts, to download and to upload"},
-            {"--keep-diverted", Arity::flag, "", "Keep the scratch folder with what a dry run wrote"},
-            {"--stop-after-calls", Arity::one, "N",
-             "Stop the command after at least this many library calls"},
-            {"--stop-after-seconds", Arity::one, "SECONDS", "Stop the command after this long"},
-            {"--stop-when-idle", Arity::one, "SECONDS",
-             "Stop the command once it has only repeated known operations for this long"},
-            {"COMMAND", Arity::rest, "", "The command and its arguments, after --"},
-        },
+    .options = with_guard_options({
+        {"--output",
+         Arity::one,
+         "DIR",
+         "Folder for the captures and report.json (default: TCWATCH_OUTPUT, or tcwatch-out)",
+         {},
+         "-o"},
+        {"--label", Arity::many, "KEY=VALUE", "Say whose run this is, for `tcwatch fleet`; repeatable"},
+        {"--fixes", Arity::one, "FILE", "Apply the tcwatch_fixes.py that `tcwatch tune` wrote"},
+        {"--stop-after-calls", Arity::one, "N", "Stop the command after at least this many library calls"},
+        {"--stop-after-seconds", Arity::one, "SECONDS", "Stop the command after this long"},
+        {"--stop-when-idle", Arity::one, "SECONDS",
+         "Stop the command once it has only repeated known operations for this long"},
+    }),
     .run = run_job,
 });
 

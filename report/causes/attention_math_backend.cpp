@@ -1,3 +1,4 @@
+#include <algorithm>
 #include "base/format.hpp"
 #include "report/causes/advice/fused_attention.hpp"
 #include "report/causes/advice/padding.hpp"
@@ -5,7 +6,6 @@
 #include "report/causes/advice/snippet.hpp"
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
-#include <algorithm>
 
 namespace tcwatch::causes {
 namespace {
@@ -15,7 +15,8 @@ struct AttentionMathBackend final : Rule {
   static constexpr double kPassesOverScores = 4.5;
 
   static constexpr const char* kAllowFusedKernels =
-      "Allow the fused back ends, cuDNN's too, and keep the last dimension contiguous. If it stays unfused, take "
+      "Allow the fused back ends, cuDNN's too, and keep the last dimension contiguous. If it stays unfused, "
+      "take "
       "`SDPBackend.MATH` out of the list for one run, and PyTorch's error says why.";
 
   constexpr AttentionMathBackend() : Rule(CauseKind::slow_form, Topic::build) {}
@@ -49,7 +50,10 @@ struct AttentionMathBackend final : Rule {
       return advice;
     }
     const FusedCall call = remove_obstacles(advice, s);
-    advice.fix = fuse_attention(s, advice.fix.text.empty() ? kAllowFusedKernels : advice.fix.text + "Keep the call's other arguments.", call);
+    advice.fix = fuse_attention(
+        s,
+        advice.fix.text.empty() ? kAllowFusedKernels : advice.fix.text + "Keep the call's other arguments.",
+        call);
     return advice;
   }
 

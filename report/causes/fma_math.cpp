@@ -27,7 +27,8 @@ struct FmaMath final : Rule {
     const bool by_hand = !s.under(Framework::none) && !fp32;
     return {formatted("The math type {} keeps cuDNN off Tensor Cores on this GPU.", op.math_mode.name()),
             fp32 ? "allowing TF32 in cuDNN" : "letting cuDNN use Tensor Cores",
-            by_hand ? Fix{"The framework has no switch for this type: update it, or the extension that makes the call."}
+            by_hand ? Fix{"The framework has no switch for this type: update it, or the extension that makes "
+                          "the call."}
                     : allow_tf32_in_convolutions(s),
             fp32 ? kTf32Risk : "Sums are rounded in another order."};
   }

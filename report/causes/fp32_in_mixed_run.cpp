@@ -1,10 +1,10 @@
+#include <algorithm>
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "report/causes/advice/precision.hpp"
 #include "report/causes/advice/snippet.hpp"
-#include "report/causes/rule.hpp"
-#include "base/text.hpp"
 #include "report/causes/advice/source.hpp"
-#include <algorithm>
+#include "report/causes/rule.hpp"
 
 namespace tcwatch::causes {
 namespace {
@@ -35,9 +35,11 @@ struct Fp32InMixedRun final : Rule {
 
   Advice advise(const Situation& s) const override {
     const bool framework = !s.under(Framework::none);
-    Advice advice{formatted("This work is FP32, although most of the job is half precision{}.",
-                            s.under(Framework::pytorch) ? ": it lies outside autocast, or its operands were cast up" : ""),
-                  "moving FP32 work to half precision", use_half_precision(s), half_precision_risk(s)};
+    Advice advice{
+        formatted(
+            "This work is FP32, although most of the job is half precision{}.",
+            s.under(Framework::pytorch) ? ": it lies outside autocast, or its operands were cast up" : ""),
+        "moving FP32 work to half precision", use_half_precision(s), half_precision_risk(s)};
     if (s.facts.in_scope("grouped_mm")) {
       const std::string_view dtype = torch_dtype(half_type(s.facts));
       advice.message =
@@ -48,7 +50,8 @@ struct Fp32InMixedRun final : Rule {
       return advice;
     }
     const auto widened = [](const Symptom& one) { return was_widened(*one.facts); };
-    if (s.under(Framework::pytorch) && std::ranges::any_of(s.root.symptoms, widened)) return keep_the_fp32_result(s);
+    if (s.under(Framework::pytorch) && std::ranges::any_of(s.root.symptoms, widened))
+      return keep_the_fp32_result(s);
     if (framework && !s.uses("peft")) advice.fix.text += " Remove any cast to FP32 before it.";
     // Without the operators' sizes, such a cast cannot be seen.
     if (s.under(Framework::pytorch) && s.facts.gemm() != nullptr && !s.facts.context.neighbours.known())
@@ -58,7 +61,8 @@ struct Fp32InMixedRun final : Rule {
     return advice;
   }
 
-  // Both operands are cast up from half precision. A weight's gradient may be cast likewise, but is no operand.
+  // Both operands are cast up from half precision. A weight's gradient may be cast likewise, but is no
+  // operand.
   static bool was_widened(const Facts& f) {
     const auto is_cast_up = [&](double elements) {
       return f.context.neighbours.time_on(elements, [](const Neighbours::Pass& pass) {
@@ -67,18 +71,26 @@ struct Fp32InMixedRun final : Rule {
     };
     const Work work = work_of(f.op.shape);
     const auto in_adapter = [](const std::string& layer) { return contains(layer, "lora_"); };
-    return f.gemm() != nullptr && !is_backward(f.op) && is_cast_up(work.a) && is_cast_up(work.b) && std::ranges::none_of(f.op.layers, in_adapter);
+    return f.gemm() != nullptr && !is_backward(f.op) && is_cast_up(work.a) && is_cast_up(work.b) &&
+           std::ranges::none_of(f.op.layers, in_adapter);
   }
 
   static Advice keep_the_fp32_result(const Situation& s) {
-    const bool trains = std::ranges::any_of(s.root.symptoms, [](const Symptom& one) { return is_backward(one.facts->op); });
+    const bool trains =
+        std::ranges::any_of(s.root.symptoms, [](const Symptom& one) { return is_backward(one.facts->op); });
     const bool batched = s.facts.gemm() != nullptr && s.facts.gemm()->batch > 1;
-    const std::string_view product = trains ? "ProductInFp32.apply(a, b)" : batched ? "torch.bmm(a, b, out_dtype=torch.float32)" : "torch.mm(a, b, out_dtype=torch.float32)";
+    const std::string_view product = trains    ? "ProductInFp32.apply(a, b)"
+                                     : batched ? "torch.bmm(a, b, out_dtype=torch.float32)"
+                                               : "torch.mm(a, b, out_dtype=torch.float32)";
     const std::string line = formatted("y = {}  # {}-D, and not cast to FP32\n", product, batched ? 3 : 2);
-    return {"This work is FP32, although its operands are cast up from half precision just before it.", "multiplying in half precision with `out_dtype`",
-            {formatted("Drop the casts, and pass `out_dtype=torch.float32` to `torch.{}`, which keeps the FP32 result (PyTorch 2.8 or later).{}", batched ? "bmm" : "mm", missing_kernels(s)),
+    return {"This work is FP32, although its operands are cast up from half precision just before it.",
+            "multiplying in half precision with `out_dtype`",
+            {formatted("Drop the casts, and pass `out_dtype=torch.float32` to `torch.{}`, which keeps the "
+                       "FP32 result (PyTorch 2.8 or later).{}",
+                       batched ? "bmm" : "mm", missing_kernels(s)),
              pytorch_code(s, Placement::line, definitions_for(line) + line)},
-            trains ? "The result changes only by rounding, but its gradient is narrowed to half precision." : "Sums are rounded in another order."};
+            trains ? "The result changes only by rounding, but its gradient is narrowed to half precision."
+                   : "Sums are rounded in another order."};
   }
 };
 

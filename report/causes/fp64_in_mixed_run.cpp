@@ -38,14 +38,14 @@ struct Fp64InMixedRun final : Rule {
     const char* line =
         s.facts.is_convolution() ? "y = layer.to({0})(x.to({0}))\n" : "y = a.to({0}) @ b.to({0})\n";
     const std::string_view dtype = torch_dtype(type);
-    return {
-        formatted(
-            "This work is FP64, although most of the job is {}.{}", name_of(s.facts.context.usual_type),
-            s.under(Framework::pytorch) ? " NumPy makes float64 by default, and autocast leaves it alone." : ""),
-        formatted("moving FP64 work to {}", name_of(type)),
-        {formatted("Make its operands {} where they are created.{}", name_of(type), offer_emulation(s)),
-         pytorch_code(s, Placement::line, format_erased(line, fmt::make_format_args(dtype)))},
-        "FP64 may be deliberate, as in a solver or in geometry: compare the results."};
+    return {formatted(
+                "This work is FP64, although most of the job is {}.{}", name_of(s.facts.context.usual_type),
+                s.under(Framework::pytorch) ? " NumPy makes float64 by default, and autocast leaves it alone."
+                                            : ""),
+            formatted("moving FP64 work to {}", name_of(type)),
+            {formatted("Make its operands {} where they are created.{}", name_of(type), offer_emulation(s)),
+             pytorch_code(s, Placement::line, format_erased(line, fmt::make_format_args(dtype)))},
+            "FP64 may be deliberate, as in a solver or in geometry: compare the results."};
   }
 
   static DataType narrower_type(const Facts& f) {

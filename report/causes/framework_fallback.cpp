@@ -26,12 +26,14 @@ struct FrameworkFallback final : Rule {
     return {
         "The framework ran a convolution by its own slow route (unfolding, then GEMMs) instead of cuDNN.",
         "letting cuDNN run the convolutions",
-        by_switch(s, formatted(
-             "Set `torch.backends.cudnn.enabled = True`. {}",
-             affected
-                 ? "PyTorch 2.9 sends some 3-D convolutions around cuDNN: use 2.8, or 2.10 or later."
-                 : "If it is set, cuDNN refused this type or size: try FP16 or BF16, or a smaller batch."),
-         "enable cuDNN", "enable_cudnn"),
+        by_switch(
+            s,
+            formatted(
+                "Set `torch.backends.cudnn.enabled = True`. {}",
+                affected
+                    ? "PyTorch 2.9 sends some 3-D convolutions around cuDNN: use 2.8, or 2.10 or later."
+                    : "If it is set, cuDNN refused this type or size: try FP16 or BF16, or a smaller batch."),
+            "enable cuDNN", "enable_cudnn"),
         "The framework may have avoided cuDNN for a known fault in it: compare the results."};
   }
 };

@@ -1,6 +1,6 @@
 #include "base/format.hpp"
-#include "report/causes/rule.hpp"
 #include "report/causes/advice/snippet.hpp"
+#include "report/causes/rule.hpp"
 
 namespace tcwatch::causes {
 namespace {
@@ -37,7 +37,8 @@ struct HeuristicMiss final : Rule {
     if (s.root.subject == kOwnKernel) {
       return {"A custom kernel multiplies matrices on CUDA cores, in a type that Tensor Cores take.",
               "moving a custom kernel to Tensor Cores",
-              {s.under(Framework::none) ? "Call cuBLAS for it, or write it with the `mma` instructions." : "Use the framework's own matrix product in its place."},
+              {s.under(Framework::none) ? "Call cuBLAS for it, or write it with the `mma` instructions."
+                                        : "Use the framework's own matrix product in its place."},
               "Sums are rounded in another order."};
     }
     const bool cudnn = s.root.subject == "cuDNN";
@@ -55,12 +56,16 @@ struct HeuristicMiss final : Rule {
               "None."};
     }
     std::string_view search = cudnn ? "time cuDNN's other engines" : "time cuBLASLt's other algorithms";
-    if (s.under(Framework::pytorch)) search = cudnn ? "set `torch.backends.cudnn.benchmark = True`" : "call `torch.cuda.tunable.enable()`";
-    return {formatted("{} chose a CUDA-core kernel, although nothing in the recorded arguments is at fault.",
-                      library),
-            action,
-            by_switch(s, formatted("Try a newer {}, {}, or allow a larger workspace.", s.root.subject, search), formatted("search {}", s.root.subject), cudnn ? "search_cudnn_engines" : "search_cublas_algorithms"),
-            "The library may be right that its kernel is faster for this shape: measure before and after."};
+    if (s.under(Framework::pytorch))
+      search = cudnn ? "set `torch.backends.cudnn.benchmark = True`" : "call `torch.cuda.tunable.enable()`";
+    return {
+        formatted("{} chose a CUDA-core kernel, although nothing in the recorded arguments is at fault.",
+                  library),
+        action,
+        by_switch(s, formatted("Try a newer {}, {}, or allow a larger workspace.", s.root.subject, search),
+                  formatted("search {}", s.root.subject),
+                  cudnn ? "search_cudnn_engines" : "search_cublas_algorithms"),
+        "The library may be right that its kernel is faster for this shape: measure before and after."};
   }
 };
 

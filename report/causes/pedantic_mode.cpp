@@ -35,7 +35,8 @@ struct PedanticMode final : Rule {
     std::string text =
         by_compute_type ? formatted("Pass the compute type `{}`.", plain) : formatted("Call `{}`.", line);
     if (by_both) text += formatted(" Also call `{}`.", reset);
-    if (!s.under(Framework::none)) text = "The framework does not ask for this mode: remove it from the extension that does.";
+    if (!s.under(Framework::none))
+      text = "The framework does not ask for this mode: remove it from the extension that does.";
     return {
         formatted("{} forbids Tensor Cores.", by_compute_type ? op.compute_type.name() : op.math_mode.name()),
         "leaving pedantic mode",

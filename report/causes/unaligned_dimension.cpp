@@ -6,8 +6,8 @@
 #include "report/causes/advice/misalignment.hpp"
 #include "report/causes/advice/padding.hpp"
 #include "report/causes/advice/snippet.hpp"
-#include "report/causes/rule.hpp"
 #include "report/causes/advice/source.hpp"
+#include "report/causes/rule.hpp"
 
 namespace tcwatch::causes {
 namespace {
@@ -32,8 +32,11 @@ struct UnalignedDimension final : Misaligned {
     const std::int64_t size = fault.numbers.front().value;
     const std::int64_t needed = kFullAlignment / fault.numbers.front().bytes * (size & -size);
     if (const auto maker = maker_of_sizes(s.facts); !maker.empty()) {
-      return {formatted("{} is not a multiple of {}, {}. PyTorch's {} makes that size itself.", size, needed, consequence(s), maker),
-              "a change in PyTorch", {"None: no caller can pad it."}, "None."};
+      return {formatted("{} is not a multiple of {}, {}. PyTorch's {} makes that size itself.", size, needed,
+                        consequence(s), maker),
+              "a change in PyTorch",
+              {"None: no caller can pad it."},
+              "None."};
     }
     const std::string term = terms_of(s);
     const bool varying = s.root.subject == kVaryingSizes;
@@ -114,8 +117,11 @@ struct UnalignedDimension final : Misaligned {
     const std::int64_t next = rounded_up(size, multiple);
     const bool has_remedy = s.facts.gemm() != nullptr && s.root.subject != kVaryingSizes;
     if (is_made_by_library(s)) {
-      const std::string text = "The model's library makes this size from its input's, so it can be padded only at the call.";
-      return {.action = "padding at the call", .fix = has_remedy ? pad_at_the_call(s, text, size) : Fix{text}, .risk = "The copies may cost what it saves: time both."};
+      const std::string text =
+          "The model's library makes this size from its input's, so it can be padded only at the call.";
+      return {.action = "padding at the call",
+              .fix = has_remedy ? pad_at_the_call(s, text, size) : Fix{text},
+              .risk = "The copies may cost what it saves: time both."};
     }
     Fix fix{formatted("Pad {} to a multiple of {} in each batch ({} -> {}).", term, multiple, size, next)};
     if (s.uses("transformers"))
@@ -146,7 +152,8 @@ struct UnalignedDimension final : Misaligned {
     const std::string change = formatted("{} {} -> {}{}", term, size, advice.changes.front().to,
                                          others.empty() ? "" : ", and with it " + join(others, ", "));
     const bool in_pytorch = s.under(Framework::pytorch);
-    const std::string at_the_call = formatted("Pad at the call, which keeps the checkpoint. To train from scratch, change {}.", change);
+    const std::string at_the_call =
+        formatted("Pad at the call, which keeps the checkpoint. To train from scratch, change {}.", change);
     advice.risk = "Padding at the call changes only rounding, and its copies are counted in the gain.";
     if (is_lora_rank(s)) {
       advice.fix.text = formatted("Change the LoRA rank {} -> {}, and scale `lora_alpha` with it.", size,
@@ -179,7 +186,8 @@ struct UnalignedDimension final : Misaligned {
 
   // The operator of PyTorch that makes the product's sizes itself. Empty where they are its caller's.
   static std::string_view maker_of_sizes(const Facts& f) {
-    for (const std::string_view name : {"cdist", "euclidean_dist", "linalg_eig", "linalg_svd", "linalg_qr", "matrix_exp", "trilinear"}) {
+    for (const std::string_view name :
+         {"cdist", "euclidean_dist", "linalg_eig", "linalg_svd", "linalg_qr", "matrix_exp", "trilinear"}) {
       if (f.in_scope(name)) return name;
     }
     return {};

@@ -30,8 +30,8 @@ struct UnalignedLeadingDimension final : Misaligned {
                   framework ? " The operand is a slice of a wider tensor." : ""),
         "aligning a stride",
         framework
-            ? Fix{formatted("Pad the wider tensor {} -> {}, or copy the slice{}.",
-                            number.value, next, s.under(Framework::pytorch) ? " with `.contiguous()`" : ""),
+            ? Fix{formatted("Pad the wider tensor {} -> {}, or copy the slice{}.", number.value, next,
+                            s.under(Framework::pytorch) ? " with `.contiguous()`" : ""),
                   is_output ? std::nullopt
                             : pytorch_code(
                                   s, Placement::line,

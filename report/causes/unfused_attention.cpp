@@ -3,9 +3,9 @@
 #include "base/format.hpp"
 #include "report/causes/advice/fused_attention.hpp"
 #include "report/causes/advice/snippet.hpp"
+#include "report/causes/advice/source.hpp"
 #include "report/causes/rule.hpp"
 #include "report/model/identity.hpp"
-#include "report/causes/advice/source.hpp"
 
 namespace tcwatch::causes {
 namespace {
@@ -79,13 +79,16 @@ struct UnfusedAttention final : Rule {
     if (const DataType type = fused_type(s.facts.seen.input, s.facts); type != s.facts.seen.input)
       call.cast = type;
     // An odd head or type would send the plain call to the math back end.
-    const std::string before = call.cast || call.head % 8 != 0 ? fuse_attention(s, "", call).snippet->code : "";
+    const std::string before =
+        call.cast || call.head % 8 != 0 ? fuse_attention(s, "", call).snippet->code : "";
     return {
         formatted(
             "Call `scaled_dot_product_attention` on [batch, heads, sequence, head size], with any bias as "
             "its mask. It divides by the root of the head size, unless given a `scale`.{}",
             s.layers.empty() ? " For `nn.MultiheadAttention`, pass `need_weights=False`." : ""),
-        pytorch_code(s, Placement::line, before + "y = torch.nn.functional.scaled_dot_product_attention(q, k, v, attn_mask=mask)\n")};
+        pytorch_code(
+            s, Placement::line,
+            before + "y = torch.nn.functional.scaled_dot_product_attention(q, k, v, attn_mask=mask)\n")};
   }
 };
 

@@ -23,8 +23,11 @@ struct WrongBuildArch final : Rule {
     // wgmma and tcgen05 exist only in the targets that end in `a`.
     const std::string_view suffix = capability == 90 || capability / 10 == 10 ? "a" : "";
     const auto& code = s.facts.seen.code;
-    const Fix fix{s.under(Framework::pytorch) ? formatted("Rebuild it with `TORCH_CUDA_ARCH_LIST=\"{}{}\"`.", gpus::capability_text(capability), suffix)
-                      : formatted("Rebuild it with `-gencode arch=compute_{0}{1},code=sm_{0}{1}`.", capability, suffix)};
+    const Fix fix{s.under(Framework::pytorch)
+                      ? formatted("Rebuild it with `TORCH_CUDA_ARCH_LIST=\"{}{}\"`.",
+                                  gpus::capability_text(capability), suffix)
+                      : formatted("Rebuild it with `-gencode arch=compute_{0}{1},code=sm_{0}{1}`.",
+                                  capability, suffix)};
     return {
         formatted(
             "A kernel was built for {}, and compiled from its PTX for this sm_{} GPU, so it uses none of the "

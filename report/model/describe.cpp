@@ -178,12 +178,14 @@ std::string gain_text(const Report& report, const Finding& finding) {
 }
 
 std::string tune_command(Precision precision, std::string_view job) {
-  return formatted("tcwatch tune {}{}", precision == Precision::same ? "" : formatted("--precision {} ", name_of(precision)), job);
+  return formatted("tcwatch tune {}{}",
+                   precision == Precision::same ? "" : formatted("--precision {} ", name_of(precision)), job);
 }
 
 std::optional<Snippet> brief_snippet(const Finding& finding) {
   constexpr std::ptrdiff_t kMostLines = 8;
-  if (!finding.remedy || !finding.snippet || std::ranges::count(finding.snippet->code, '\n') <= kMostLines) return finding.snippet;
+  if (!finding.remedy || !finding.snippet || std::ranges::count(finding.snippet->code, '\n') <= kMostLines)
+    return finding.snippet;
   return Snippet{Language::shell, Placement::line, tune_command(finding.remedy->precision, "-- COMMAND")};
 }
 
@@ -191,9 +193,11 @@ std::string pasteable(const Snippet& snippet) {
   constexpr EnumArray<Placement, std::string_view> kPlaces{
       {"Paste before the model is made", "Paste after `model` is made, before the optimizer",
        "The line becomes, for example"}};
-  std::string text =
-      formatted("{} {}\n", snippet.language == Language::cpp ? "//" : "#",
-                snippet.language != Language::shell ? kPlaces[snippet.where] : snippet.where == Placement::start ? "Run before the job" : "Apply it with no edit, or take the code from `tcwatch report --all`");
+  std::string text = formatted("{} {}\n", snippet.language == Language::cpp ? "//" : "#",
+                               snippet.language != Language::shell ? kPlaces[snippet.where]
+                               : snippet.where == Placement::start
+                                   ? "Run before the job"
+                                   : "Apply it with no edit, or take the code from `tcwatch report --all`");
   for (const std::string_view line : split(trim(snippet.code), '\n')) text += printable(line) + "\n";
   return text;
 }

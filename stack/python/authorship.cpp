@@ -126,7 +126,9 @@ Author Authorship::of(std::string_view file) {
   const auto folder = file.substr(0, file.rfind('/') + 1);
   const auto name = file.substr(folder.size());
   if (file.starts_with('<') || is_generated(name) || is_launcher(folder, name)) return Author::machinery;
-  if (folder.ends_with("/tcwatch/") && name.starts_with('_')) return Author::machinery;
+  if ((folder.ends_with("/tcwatch/") && name.starts_with('_')) || folder.ends_with("/tcwatch/_fixes/") ||
+      name == "tcwatch_fixes.py")
+    return Author::machinery;
   for (const auto mark : kSiteFolders) {
     if (const auto at = file.rfind(mark); at != std::string_view::npos) {
       return of_installed(file.substr(0, at + mark.size()), file.substr(at + mark.size()));

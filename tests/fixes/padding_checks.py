@@ -35,7 +35,9 @@ def keeps_the_checkpoint_and_the_results(codes):
     ids, targets = torch.randint(VOCABULARY, (2, 2, 5))
 
     def results():
-        with torch.profiler.profile(record_shapes=True, activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        with torch.profiler.profile(
+            record_shapes=True, activities=[torch.profiler.ProfilerActivity.CPU]
+        ) as profile:
             logits = model(ids)
         nn.functional.cross_entropy(logits.view(-1, VOCABULARY), targets.view(-1)).backward()
         found = {"logits": logits} | {name: p.grad for name, p in model.named_parameters()}

@@ -94,7 +94,8 @@ TEST_CASE("a size that PyTorch or a library makes is not the user's to pad") {
 
 TEST_CASE("a missing package of kernels is named") {
   Call scan = big(fp32);
-  scan.call_sites = {{.library = LibraryLine{"transformers/models/mamba2/modeling_mamba2.py", 1, "mamba2_chunk_scan"}}};
+  scan.call_sites = {
+      {.library = LibraryLine{"transformers/models/mamba2/modeling_mamba2.py", 1, "mamba2_chunk_scan"}}};
   CHECK(contains(first_finding(Job("a100", {scan, big(bf16).times(9)})).fix, "`mamba_ssm`"));
 }
 

@@ -39,6 +39,7 @@ MAY_INCLUDE = {
     "report/analysis": "gpus report/model report/names report/timing report/facts report/causes report/signals report/signals/explain",
     # It asks the causes what an operation becomes once fixed.
     "report/repro": "capture report/model report/timing report/causes report/analysis",
+    "report/tune": "report/model report/causes",
     "report/render": "gpus report/model report/names report/signals",
     "report/render/html": "gpus report/model report/names report/signals report/render",
     "report/gate": "report/model report/causes report/diff report/render",
@@ -49,7 +50,7 @@ MAY_INCLUDE = {
     "report/model report/import/capture report/analysis report/render",
     "cli": "capture capture/host capture/live dryrun dryrun/guard gpus sass report/model report/import "
     "report/import/capture report/analysis report/render report/render/html report/gate report/diff "
-    "report/repro report/scan report/import/stream report/signals/logs",
+    "report/repro report/tune report/scan report/import/stream report/signals/logs",
 }
 NOT_THE_PRODUCT = ("tests", "bench", "examples", "scripts", "build", "dist", ".")
 

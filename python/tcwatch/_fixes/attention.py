@@ -40,7 +40,9 @@ def fuse_attention(head: int = 0, first: str = "", dtype: Any = None, repeat_hea
             attn_mask = attn_mask.to(dtype or attn_mask.dtype)
         in_type = torch.autocast("cuda", enabled=False) if dtype else contextlib.nullcontext()
         with sdpa_kernel(backends, set_priority=bool(first)), in_type:
-            y = torch.ops.aten.scaled_dot_product_attention(*map(fitted, (q, k, v)), attn_mask, *rest, **options)
+            y = torch.ops.aten.scaled_dot_product_attention(
+                *map(fitted, (q, k, v)), attn_mask, *rest, **options
+            )
         y = y[..., : value.shape[-1]].unflatten(0, batch)[(0,) * (4 - max(query.dim(), key.dim()))]
         return y.to(query.dtype) if dtype else y
 

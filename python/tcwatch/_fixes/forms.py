@@ -29,7 +29,12 @@ def fold_batches(inner: int) -> None:
         return t[(0,) * (t.dim() - 2)] if is_shared else None
 
     def linear(function: Any, input: Any, weight: Any, bias: Any = None) -> Any:
-        if not is_plain(input, weight) or input.dim() < 3 or input.shape[-1] != inner or input.is_contiguous():
+        if (
+            not is_plain(input, weight)
+            or input.dim() < 3
+            or input.shape[-1] != inner
+            or input.is_contiguous()
+        ):
             return NotImplemented
         return function(input.contiguous(), weight, bias)
 
@@ -60,7 +65,8 @@ def convolve_as_linear(inner: int) -> None:
         given.update(zip(given, rest), **options)
         rank, filters = weight.dim() - 2, weight.shape[2:]
         stride, padding, dilation, groups = (
-            (list(each) * rank)[:rank] if isinstance(each, (list, tuple)) else [each] * rank for each in given.values()
+            (list(each) * rank)[:rank] if isinstance(each, (list, tuple)) else [each] * rank
+            for each in given.values()
         )
         if set(padding) - {0, "valid"} or set(dilation + groups) != {1}:
             return NotImplemented

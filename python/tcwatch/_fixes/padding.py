@@ -47,7 +47,12 @@ def pad_channels(size: int, multiple: int = 8) -> None:
     def rewrite(convolve: Any, input: Any, weight: Any, bias: Any = None, *rest: Any, **options: Any) -> Any:
         transposed = "transpose" in convolve.__name__
         groups = options.get("groups", rest[3] if len(rest) > 3 else 1)
-        if not is_plain(input, weight) or size not in weight.shape[:2] or groups != 1 or input.dim() != weight.dim():
+        if (
+            not is_plain(input, weight)
+            or size not in weight.shape[:2]
+            or groups != 1
+            or input.dim() != weight.dim()
+        ):
             return NotImplemented
         extra, spatial = [-n % multiple for n in weight.shape[:2]], [0] * (weight.dim() - 2)
         input = zero_padded(input, [0, extra[not transposed], *spatial])

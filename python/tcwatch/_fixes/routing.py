@@ -41,7 +41,9 @@ class Routes:
         def offer(*arguments: Any, **options: Any) -> Any:
             count = 1  # or 0 for other kinds of tensor, whose sizes may be symbols
             for weight in arguments[weights]:
-                count *= weight.numel() if type(weight) in plain else int(not isinstance(weight, torch.Tensor))
+                count *= (
+                    weight.numel() if type(weight) in plain else int(not isinstance(weight, torch.Tensor))
+                )
             if count not in idle or options:
                 fixes = [rewrite for size, rewrite in self.fixes if options or count % size == 0]
                 if not fixes and len(idle) < 4096:
@@ -69,7 +71,9 @@ class Routes:
 def routes_of(name: str) -> Any:
     """It replaces the function wherever PyTorch exposes it, since libraries compare one with another."""
     places = [torch, torch.functional, torch.nn.functional, torch._C._nn, torch.Tensor]
-    found = {p: getattr(p, name) for p in ([torch.nn.Module] if name in MODULES else places) if hasattr(p, name)}
+    found = {
+        p: getattr(p, name) for p in ([torch.nn.Module] if name in MODULES else places) if hasattr(p, name)
+    }
     routes = next((each.routes for each in found.values() if hasattr(each, "routes")), None)
     if routes is None:
         routes = Routes(name)

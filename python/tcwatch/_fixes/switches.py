@@ -46,6 +46,8 @@ def use_autocast(dtype: Any) -> None:
             result = call(module, *arguments, **options)
         if next(module.parameters()) is not weight:
             return result
-        return torch.utils._pytree.tree_map_only(torch.Tensor, lambda t: t.float() if t.dtype is dtype else t, result)
+        return torch.utils._pytree.tree_map_only(
+            torch.Tensor, lambda t: t.float() if t.dtype is dtype else t, result
+        )
 
     reroute(f"use_autocast({dtype})", MODULES, rewrite)

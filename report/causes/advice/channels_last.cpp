@@ -1,7 +1,7 @@
 #include "report/causes/advice/channels_last.hpp"
 
-#include "report/causes/advice/snippet.hpp"
 #include "base/format.hpp"
+#include "report/causes/advice/snippet.hpp"
 
 namespace tcwatch::causes {
 
@@ -25,7 +25,9 @@ Fix use_channels_last(const Situation& s) {
         "PyTorch has no such layout for 3-D tensors. Make the layers `Conv2d` with a height of 1, and keep "
         "their activations in NHWC from one to the next."};
   }
-  return automatic(s, formatted("Convert the convolutions with `.to(memory_format=torch.channels_last{})`.", conv != nullptr && conv->dimensions == 3 ? "_3d" : ""),
+  return automatic(s,
+                   formatted("Convert the convolutions with `.to(memory_format=torch.channels_last{})`.",
+                             conv != nullptr && conv->dimensions == 3 ? "_3d" : ""),
                    {"channels_last", "use_channels_last()"});
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "report/causes/advice/padding.hpp"
 #include "report/causes/advice/snippet.hpp"
-#include "base/text.hpp"
 
 namespace tcwatch::causes {
 namespace {
@@ -74,7 +74,8 @@ Fix fuse_attention(const Situation& s, std::string text, const FusedCall& call) 
   if (call.repeats_heads) arguments.emplace_back("repeat_heads=True");
   return automatic(s, std::move(text),
                    {call.head % 8 != 0 ? formatted("pad head size {}", call.head) : "attention back end",
-                    formatted("fuse_attention({})", join(arguments, ", ")), call.cast ? Precision::half : Precision::same});
+                    formatted("fuse_attention({})", join(arguments, ", ")),
+                    call.cast ? Precision::half : Precision::same});
 }
 
 Fix use_fused_kernel(const Situation& s) {

@@ -5,8 +5,8 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "report/model/identity.hpp"
 #include "report/causes/advice/snippet.hpp"
+#include "report/model/identity.hpp"
 
 namespace tcwatch::causes {
 namespace {

@@ -64,7 +64,8 @@ Fix pad_at_the_call(const Situation& s, std::string text, std::int64_t size) {
   const bool named = !layer.empty() && layer != "*" && !parse_integer(layer);
   return automatic(s, std::move(text),
                    {named ? formatted("pad {}", layer) : formatted("pad {}", size),
-                    formatted("pad_{}({}{})", s.facts.conv() != nullptr ? "channels" : "products", size, multiple == 8 ? "" : formatted(", {}", multiple))});
+                    formatted("pad_{}({}{})", s.facts.conv() != nullptr ? "channels" : "products", size,
+                              multiple == 8 ? "" : formatted(", {}", multiple))});
 }
 
 std::optional<Snippet> padded_numbers_code(const Situation& s) {

@@ -1,9 +1,9 @@
 #include "report/causes/advice/precision.hpp"
 
+#include <algorithm>
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "report/causes/advice/snippet.hpp"
-#include <algorithm>
 
 namespace tcwatch::causes {
 namespace {
@@ -46,8 +46,13 @@ Fix half_precision_in_pytorch(const Situation& s, DataType type) {
   if (s.uses("bitsandbytes")) {
     return {formatted("Load the model with `BitsAndBytesConfig(bnb_4bit_compute_dtype={})`.", dtype)};
   }
-  if (s.uses("peft") && std::ranges::any_of(s.layers, [](auto& layer) { return contains(layer, "lora_"); }) && s.facts.context.mostly_half_precision) {
-    return {formatted("peft keeps adapters in FP32: pass `autocast_adapter_dtype=False` to `get_peft_model` or `from_pretrained`. To keep their weights in FP32 for training, run the model under `torch.autocast(\"cuda\", dtype={})` instead.", dtype), std::nullopt, autocast_to(type)};
+  if (s.uses("peft") && std::ranges::any_of(s.layers, [](auto& layer) { return contains(layer, "lora_"); }) &&
+      s.facts.context.mostly_half_precision) {
+    return {formatted("peft keeps adapters in FP32: pass `autocast_adapter_dtype=False` to `get_peft_model` "
+                      "or `from_pretrained`. To keep their weights in FP32 for training, run the model under "
+                      "`torch.autocast(\"cuda\", dtype={})` instead.",
+                      dtype),
+            std::nullopt, autocast_to(type)};
   }
   std::string text = formatted("Run it under `torch.autocast(\"cuda\", dtype={})`.", dtype);
   if (s.uses("transformers.trainer")) {
@@ -58,7 +63,8 @@ Fix half_precision_in_pytorch(const Situation& s, DataType type) {
   }
   return {text,
           pytorch_code(s, Placement::line,
-                       formatted("with torch.autocast(\"cuda\", dtype={}):\n    y = model(x)\n", dtype)), autocast_to(type)};
+                       formatted("with torch.autocast(\"cuda\", dtype={}):\n    y = model(x)\n", dtype)),
+          autocast_to(type)};
 }
 
 }  // namespace
@@ -66,7 +72,9 @@ Fix half_precision_in_pytorch(const Situation& s, DataType type) {
 Fix allow_tf32_in_products(const Situation& s) {
   switch (s.source.framework) {
     case Framework::pytorch:
-      return by_switch(s, "Call `torch.set_float32_matmul_precision(\"high\")` at start-up." + trainer_tf32(s), "TF32", "allow_tf32_in_products", Precision::tf32);
+      return by_switch(s,
+                       "Call `torch.set_float32_matmul_precision(\"high\")` at start-up." + trainer_tf32(s),
+                       "TF32", "allow_tf32_in_products", Precision::tf32);
     case Framework::jax:
       return {kTf32InJax};
     case Framework::tensorflow:
@@ -94,7 +102,9 @@ Fix allow_tf32_in_products(const Situation& s) {
 Fix allow_tf32_in_convolutions(const Situation& s) {
   switch (s.source.framework) {
     case Framework::pytorch:
-      return by_switch(s, "Set `torch.backends.cudnn.allow_tf32 = True`, or remove what turns it off." + trainer_tf32(s), "TF32 in cuDNN", "allow_tf32_in_convolutions", Precision::tf32);
+      return by_switch(
+          s, "Set `torch.backends.cudnn.allow_tf32 = True`, or remove what turns it off." + trainer_tf32(s),
+          "TF32 in cuDNN", "allow_tf32_in_convolutions", Precision::tf32);
     case Framework::jax:
       return {kTf32InJax};
     case Framework::tensorflow:
@@ -118,7 +128,8 @@ DataType half_type(const Facts& f) {
 }
 
 Remedy autocast_to(DataType type) {
-  return {type == DataType::bf16 ? "BF16 autocast" : "FP16 autocast", formatted("use_autocast({})", torch_dtype(type)), Precision::half};
+  return {type == DataType::bf16 ? "BF16 autocast" : "FP16 autocast",
+          formatted("use_autocast({})", torch_dtype(type)), Precision::half};
 }
 
 Fix use_half_precision(const Situation& s) {

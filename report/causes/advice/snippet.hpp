@@ -12,9 +12,11 @@ std::optional<Snippet> pytorch_code(const Situation& s, Placement where, std::st
 Fix automatic(const Situation& s, std::string text, Remedy remedy);
 
 // The same for a function of python/tcwatch/_fixes/switches.py, whose snippet is its body.
-Fix by_switch(const Situation& s, std::string text, std::string label, std::string_view function, Precision precision = Precision::same);
+Fix by_switch(const Situation& s, std::string text, std::string label, std::string_view function,
+              Precision precision = Precision::same);
 
-// A sentence, with a space before it, where a model library runs its slow path for want of a package of kernels. Else empty.
+// A sentence, with a space before it, where a model library runs its slow path for want of a package of
+// kernels. Else empty.
 std::string missing_kernels(const Situation& s);
 
 // How to learn the sizes that a trace or a table lacks.

@@ -65,15 +65,20 @@ std::string definitions_for(std::string_view code) {
     wanted.pop_back();
     if (!seen.insert(word).second) continue;
     const auto& all = all_definitions();
-    const auto found = std::ranges::find_if(all, [&](auto& one) { return std::ranges::count(one.names, word) > 0; });
-    if (found == all.end() || !used.insert(&*found).second || found->kind == Definition::Kind::import) continue;
+    const auto found =
+        std::ranges::find_if(all, [&](auto& one) { return std::ranges::count(one.names, word) > 0; });
+    if (found == all.end() || !used.insert(&*found).second || found->kind == Definition::Kind::import)
+      continue;
     std::ranges::copy(words_of(found->text), std::back_inserter(wanted));
   }
   std::string text;
   auto last = Definition::Kind::import;
   for (const Definition* one : used) {
     const bool follows_other_kind = std::exchange(last, one->kind) != one->kind;
-    text += formatted("{}{}\n", one->kind == Definition::Kind::block ? "\n\n" : follows_other_kind ? "\n" : "",
+    text += formatted("{}{}\n",
+                      one->kind == Definition::Kind::block ? "\n\n"
+                      : follows_other_kind                 ? "\n"
+                                                           : "",
                       trim(one->text));
   }
   return last == Definition::Kind::block ? text + "\n\n" : text;
@@ -87,7 +92,8 @@ std::string body_of(std::string_view function) {
   const auto lines = split(trim(found->text), '\n');
   for (std::string_view line : std::span(lines).subspan(1)) {
     line.remove_prefix(std::min<std::size_t>(line.size(), 4));
-    body += line.starts_with("return ") ? formatted("y ={}\n", line.substr(line.find(' '))) : formatted("{}\n", line);
+    body += line.starts_with("return ") ? formatted("y ={}\n", line.substr(line.find(' ')))
+                                        : formatted("{}\n", line);
   }
   return definitions_for(body) + body;
 }

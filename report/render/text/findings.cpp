@@ -76,15 +76,18 @@ std::string gain(const Page& page, const Finding& finding) {
 
 // Never wrapped or indented, so that it can be pasted. The first screen leaves long code to `tcwatch tune`.
 std::string code(const Page& page, const Finding& finding) {
-  const bool shown = finding.snippet && (page.everything || brief_snippet(finding)->code == finding.snippet->code);
+  const bool shown =
+      finding.snippet && (page.everything || brief_snippet(finding)->code == finding.snippet->code);
   return shown ? "\n" + pasteable(*finding.snippet) : "";
 }
 
 std::string invitation(const Page& page) {
   const auto& all = page.report.findings;
-  const auto first = std::ranges::find_if(all, [](const Finding& one) { return one.actionable && one.remedy; });
+  const auto first =
+      std::ranges::find_if(all, [](const Finding& one) { return one.actionable && one.remedy; });
   if (first == all.end()) return "";
-  return formatted("\nTry it without editing anything:  {}\n", printable(tune_command(first->remedy->precision, page.style.job)));
+  return formatted("\nTry it without editing anything:  {}\n",
+                   printable(tune_command(first->remedy->precision, page.style.job)));
 }
 
 std::string in_full(const Page& page, const Finding& finding, std::size_t number) {
