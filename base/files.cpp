@@ -75,8 +75,7 @@ void replace_file(const std::string& path, const std::function<bool(int)>& write
   const std::string temporary = temporary_beside(target);
   Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (file && exists) fchmod(file.get(), existing.st_mode & 0777);
-  if (file && write(file.get()) && file.close() &&
-      rename(temporary.c_str(), target.c_str()) == 0) {
+  if (file && write(file.get()) && file.close() && rename(temporary.c_str(), target.c_str()) == 0) {
     return;
   }
   const std::string reason = last_system_error();

@@ -15,7 +15,8 @@ std::string own_folder(const std::string& output) {
   const mode_t mode = (status.st_mode & S_ISGID) != 0 ? 0750 : 0700;
   // Someone else may have taken the name first.
   for (int taken = 0;; ++taken) {
-    std::string folder = formatted("{}/user-{}{}", output, geteuid(), taken > 0 ? formatted(".{}", taken) : "");
+    std::string folder =
+        formatted("{}/user-{}{}", output, geteuid(), taken > 0 ? formatted(".{}", taken) : "");
     if (mkdir(folder.c_str(), mode) == 0 || errno != EEXIST) return folder;
     if (lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid())
       return folder;

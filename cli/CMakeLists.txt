@@ -1,7 +1,7 @@
 add_executable(tcwatch)
-tcwatch_sources(tcwatch . check diff doctor monitor reference report repro run scan tune)
+tcwatch_sources(tcwatch . check diff doctor fleet monitor reference report repro run scan tune)
 target_link_libraries(tcwatch PRIVATE tcwatch_import tcwatch_analysis tcwatch_gate tcwatch_diff tcwatch_scan tcwatch_live
-                                      tcwatch_repro tcwatch_tune tcwatch_guard_kernel dep::cuda_headers)
+                                      tcwatch_repro tcwatch_fleet tcwatch_tune tcwatch_guard_kernel dep::cuda_headers)
 file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 target_compile_definitions(tcwatch PRIVATE TCWATCH_INSTALLED_LIBRARIES="${libraries}")
 install(TARGETS tcwatch)

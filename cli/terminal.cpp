@@ -66,9 +66,13 @@ void refuse_overwrite(const std::string& path, const std::vector<std::string>& i
 }
 
 void write_output(const std::string& path, std::string_view content) {
+  write_output(path, [&](int file) { return write_all(file, content); });
+}
+
+void write_output(const std::string& path, const std::function<bool(int)>& write) {
   if (!path.empty() && path != "-" && path != "/dev/stdout") {
-    replace_file(path, content);
-  } else if (!write_all(STDOUT_FILENO, content)) {
+    replace_file(path, write);
+  } else if (!write(STDOUT_FILENO)) {
     throw Error("cannot write to standard output: {}", last_system_error());
   }
 }

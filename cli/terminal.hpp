@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -27,6 +28,8 @@ void refuse_overwrite(const std::string& path, const std::vector<std::string>& i
 
 // Replaces the file atomically, or writes to standard output if `path` is empty or "-".
 void write_output(const std::string& path, std::string_view content);
+// Likewise, with what `write` writes to the descriptor. It returns false, with errno set, if that failed.
+void write_output(const std::string& path, const std::function<bool(int)>& write);
 
 // A line on standard error. It appears only on a terminal, and only for work that takes a moment. It is a bar
 // while `update` says how much is left, and otherwise counts the seconds.

@@ -14,8 +14,8 @@
 #include "capture/host/loader.hpp"
 #include "capture/latest.hpp"
 #include "capture/live/session.hpp"
-#include "interpose/lifecycle.hpp"
 #include "capture/shared_folder.hpp"
+#include "interpose/lifecycle.hpp"
 
 namespace tcwatch::interpose {
 namespace {

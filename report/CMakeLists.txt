@@ -16,6 +16,7 @@ tcwatch_library(gate gate/** tcwatch_diff tcwatch_causes dep::toml)
 tcwatch_library(diff diff/** tcwatch_render tcwatch_facts)
 tcwatch_library(repro repro tcwatch_analysis)
 tcwatch_library(tune tune tcwatch_causes)
+tcwatch_library(fleet fleet/** tcwatch_import tcwatch_analysis tcwatch_gate)
 tcwatch_library(scan scan tcwatch_render tcwatch_sass_unpack Threads::Threads)
 
 # The HTML page is kept as ordinary files, and joined here into one string literal. The scripts run in this order.

@@ -46,5 +46,5 @@ if(TCWATCH_SANITIZE MATCHES fuzzer)
 else()
   add_library(fuzz OBJECT fuzz/target.cpp)
 endif()
-target_link_libraries(fuzz PRIVATE tcwatch_import tcwatch_repro tcwatch_gate tcwatch_diff
+target_link_libraries(fuzz PRIVATE tcwatch_import tcwatch_repro tcwatch_gate tcwatch_diff tcwatch_fleet tcwatch_host
                       tcwatch_sass_unpack)

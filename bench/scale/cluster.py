@@ -58,9 +58,9 @@ def copy_for_ranks(files: list[Path], ranks: int, folder: Path) -> Path:
     return folder
 
 
-def cost_of(tcwatch: Path, source: Path) -> Cost:
+def cost_of(tcwatch: Path, source: Path, command: str = "report") -> Cost:
     def once() -> Cost:
-        with subprocess.Popen([tcwatch, "report", source], stdout=subprocess.DEVNULL) as process:
+        with subprocess.Popen([tcwatch, *command.split(), source], stdout=subprocess.DEVNULL) as process:
             _, status, usage = os.wait4(process.pid, 0)
         if status != 0:
             sys.exit(f"{tcwatch} failed")

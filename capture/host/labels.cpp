@@ -32,7 +32,8 @@ std::vector<std::string> listed_labels(std::string_view text) {
 // Where Kubernetes' own clients look for it.
 std::string pod_namespace() try {
   if (const std::string_view given = variable("POD_NAMESPACE"); !given.empty()) return std::string(given);
-  return std::string(trim(read_file("/var/run/secrets/kubernetes.io/serviceaccount/namespace", kLongestLabel)));
+  return std::string(
+      trim(read_file("/var/run/secrets/kubernetes.io/serviceaccount/namespace", kLongestLabel)));
 } catch (const Error&) {
   return "";
 }

@@ -1,6 +1,7 @@
 // One process's capture: what all its threads share. Nothing here is on the path of a repeated call.
 #pragma once
 
+#include <sys/stat.h>
 #include <atomic>
 #include <functional>
 #include <map>
@@ -8,7 +9,6 @@
 #include <optional>
 #include <string>
 #include <vector>
-#include <sys/stat.h>
 
 #include "capture/live/annotations.hpp"
 #include "capture/live/writer.hpp"

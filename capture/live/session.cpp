@@ -10,8 +10,8 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "capture/host/job.hpp"
-#include "capture/host/loader.hpp"
 #include "capture/host/labels.hpp"
+#include "capture/host/loader.hpp"
 #include "capture/shared_folder.hpp"
 
 namespace tcwatch::live {

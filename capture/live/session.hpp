@@ -5,10 +5,10 @@
 #include <atomic>
 #include <exception>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <string>
 #include <vector>
-#include <map>
 
 #include "capture/host/isolation.hpp"
 #include "capture/host/settings.hpp"

@@ -21,6 +21,10 @@ std::string as_text(const Report& report, const Arguments& arguments) {
 
 // Files in one textfile collector's folder must not hold the same series, so each is labelled with its name.
 std::string as_prometheus(const Report& report, const Arguments& arguments) {
+  // The metrics have no place for it.
+  for (const Warning& warning : report.warnings) {
+    if (warning.code == "several_runs") tell(warning.message);
+  }
   const std::string path = arguments.text("--output");
   const std::string file(base_name(path));
   return prometheus_report(report, file.substr(0, file.rfind('.')));

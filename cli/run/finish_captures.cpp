@@ -8,12 +8,12 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "capture/host/job.hpp"
+#include "capture/host/labels.hpp"
 #include "capture/latest.hpp"
 #include "capture/live/writer.hpp"
 #include "cli/run/process_tree.hpp"
 #include "dryrun/guard/overlay/paths.hpp"
 #include "report/import/capture/read_capture.hpp"
-#include "capture/host/labels.hpp"
 
 namespace tcwatch::cli {
 namespace {

@@ -47,6 +47,7 @@ void fields(auto& v, Is<Source> auto& s) {
   v("framework_version", s.framework_version);
   v("libraries", s.libraries);
   v("environment", s.environment);
+  v("labels", s.labels);
   v.known("unlisted_ns", s.unlisted_ns);
   v("steps", s.steps);
   v("sees_operators", s.sees_operators);

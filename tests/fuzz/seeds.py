@@ -15,7 +15,7 @@ from pathlib import Path
 from support.harness import ROOT, SHARED, run, tcwatch
 
 LARGEST_SEED = 32 << 10
-TESTS = ["dryrun", "formats", "gate", "shim", "signals", "traces"]
+TESTS = ["dryrun", "fleet", "formats", "gate", "shim", "signals", "traces"]
 PARSER_OF_SOURCE = {"live": "capture", "dry_run": "capture"} | dict.fromkeys(
     ["dcgm", "nvidia_smi", "nvml"], "counters"
 )
@@ -47,6 +47,9 @@ def seeds_in(path):
         return
     report = json.loads(result.stdout)
     yield "report", result.stdout.encode()
+    if report["sources"][0]["labels"]:
+        earlier = report | {"sources": [report["sources"][0] | {"run_id": "earlier", "start_time_ns": 1}]}
+        yield "fleet", json.dumps(earlier).encode() + b"\n---\n" + content
     yield from (("names", kernel["name"].encode()) for op in report["ops"] for kernel in op["kernels"])
     if b'"schema_version"' in content:
         yield "report", content
@@ -65,6 +68,7 @@ def seeds_in(path):
 
 def all_seeds(work):
     yield from compiled_seeds(work / "compiled")
+    yield "labels", rb"team=vision, note=a\,b\\,slurm_user="
     yield "settings", b"--suppress cause=tf32_off,shape.m=768,layer=a.*.b,call_site=a.py:3,reason=why"
     tests = [ROOT / "tests" / folder for folder in TESTS]
     options = ["-m", "not torch", "-n", os.cpu_count(), "--dist=loadfile", f"--basetemp={work}/tests"]

@@ -2,15 +2,19 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "base/layer_names.hpp"
+#include "capture/host/labels.hpp"
 #include "report/analysis/analyse.hpp"
 #include "report/analysis/regions.hpp"
 #include "report/diff/render/formats.hpp"
+#include "report/fleet/render/formats.hpp"
 #include "report/gate/config/config_file.hpp"
 #include "report/gate/config/settings.hpp"
 #include "report/gate/render/formats.hpp"
@@ -132,14 +136,44 @@ void read_recording(std::string_view bytes) {
   use(report);
 }
 
+void read_label_list(std::string_view text) {
+  const std::string given(text.substr(0, text.find('\0')));
+  std::vector<std::string> complaints;
+  setenv(host::kLabelsVariable, given.c_str(), 1);
+  const auto labels = host::read_labels(complaints);
+  // As `tcwatch run --label` passes them on.
+  std::string again;
+  for (const auto& [key, value] : labels) again = host::with_label(again, formatted("{}={}", key, value));
+  setenv(host::kLabelsVariable, again.c_str(), 1);
+  if (host::read_labels(complaints) != labels) std::abort();
+}
+
+// Several files, with a line "---" between them. None may stop the fleet.
+void read_fleet(std::string_view bytes) noexcept {
+  static const std::filesystem::path folder = formatted("fleet-input-{}", getpid());
+  std::filesystem::create_directory(folder);
+  for (int number = 0; !bytes.empty() && number < 4; ++number) {
+    const std::string_view file = bytes.substr(0, bytes.find("\n---\n"));
+    replace_file(folder / formatted("{}.json", number), file);
+    bytes.remove_prefix(std::min(bytes.size(), file.size() + 5));
+  }
+  const fleet::Fleet all({.paths = {folder}});
+  std::filesystem::remove_all(folder);
+  std::string text;
+  const fleet::Output out{[&](std::string_view part) { text += part; }};
+  fleet::write_json(all, out);
+  if (!syntax_error_in(text).empty()) std::abort();
+  for (const auto write : {fleet::write_text, fleet::write_jsonl, fleet::write_html, fleet::write_prometheus})
+    write(all, out);
+}
+
 using Parser = void (*)(std::string_view);
 
 // Recordings are known by their content, so their corpus alone chooses the reader.
 Parser parser_named(const char* name) {
-  const std::map<std::string_view, Parser> others{{"cubin", read_machine_code},
-                                                  {"fatbin", read_machine_code},
-                                                  {"ptx", read_machine_code},
-                                                  {"names", read_name},
+  const std::map<std::string_view, Parser> others{{"cubin", read_machine_code}, {"fatbin", read_machine_code},
+                                                  {"ptx", read_machine_code},   {"names", read_name},
+                                                  {"labels", read_label_list},  {"fleet", read_fleet},
                                                   {"settings", read_settings}};
   const auto other = others.find(name == nullptr ? "" : name);
   return other == others.end() ? read_recording : other->second;

@@ -44,13 +44,15 @@ MAY_INCLUDE = {
     "report/render/html": "gpus report/model report/names report/signals report/render",
     "report/gate": "report/model report/causes report/diff report/render",
     "report/diff": "gpus report/model report/names report/timing report/facts report/signals report/render",
+    "report/fleet": "capture report/model report/import report/import/capture report/import/stream "
+    "report/analysis report/gate report/diff report/render",
     "report/scan": "gpus sass report/names",
     # The shim holds no importer of traces, no HTML and nothing of the null device.
     "interpose": "stack capture capture/host capture/live cupti "
     "report/model report/import/capture report/analysis report/render",
     "cli": "capture capture/host capture/live dryrun dryrun/guard gpus sass report/model report/import "
     "report/import/capture report/analysis report/render report/render/html report/gate report/diff "
-    "report/repro report/tune report/scan report/import/stream report/signals/logs",
+    "report/repro report/tune report/scan report/fleet report/import/stream report/signals/logs",
 }
 NOT_THE_PRODUCT = ("tests", "bench", "examples", "scripts", "build", "dist", ".")
 

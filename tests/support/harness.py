@@ -19,7 +19,7 @@ SHARED = ROOT.parent / "shared"
 
 
 def neutral_environment():
-    return {k: v for k, v in os.environ.items() if not re.match("TCWATCH_(?!CACHE$)|NO_COLOR", k)}
+    return {k: v for k, v in os.environ.items() if not re.match("TCWATCH_(?!CACHE$)|NO_COLOR|KUBERNETES_", k)}
 
 
 def run(*command, env=None, expect=0, timeout=300, **options):

@@ -11,6 +11,7 @@
 #include "base/units.hpp"
 #include "gpus/catalogue.hpp"
 #include "report/import/inputs/selection.hpp"
+#include "base/text.hpp"
 
 namespace tcwatch {
 namespace {
@@ -114,7 +115,7 @@ struct Intake {
 
 Intake take_in(const std::vector<std::string>& paths, const InputOptions& options) {
   if (paths.empty()) throw Error("no input was given");
-  const std::vector<ListedFile> files = list_files(paths);
+  const std::vector<ListedFile> files = list_files(paths, !options.run.empty());
   std::vector<Outcome> outcomes = read_in_parallel(files, options);
   Intake intake;
   // A capture says all that its sidecar does, and is far quicker to read.
@@ -182,7 +183,7 @@ Inputs read_inputs(const std::vector<std::string>& paths, const InputOptions& op
 
   drop_derived_reports(intake.loaded, intake.warnings);
   drop_derived_tables(intake.loaded, intake.warnings);
-  select_run(intake.loaded, options.run, intake.warnings);
+  select_run(intake.loaded, paths, options.run, intake.warnings);
   name_missing_gpus(intake.loaded, given_gpu, intake.warnings);
 
   Report& first = intake.loaded.front().content.report;

@@ -14,9 +14,8 @@ struct ListedFile {
   std::string sidecar;                 // a capture's own JSON report, which lies beside it
 };
 
-// Each file once, in the order of the arguments and by name within a folder. Hidden files are left out of
-// folders, and so are a gzipped copy beside its original and a capture's sidecar. Throws Error for a path
-// that cannot be read.
-std::vector<ListedFile> list_files(const std::vector<std::string>& paths);
+// Each file once, in the order of the arguments, as a Walk finds them. Of a shared folder that holds files of
+// this user, only those, unless `of_all_users`. Throws Error for a path that cannot be read.
+std::vector<ListedFile> list_files(const std::vector<std::string>& paths, bool of_all_users);
 
 }  // namespace tcwatch

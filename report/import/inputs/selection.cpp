@@ -37,37 +37,50 @@ void keep_named_run(std::vector<LoadedFile>& files, const std::string& wanted) {
   const auto known = runs_in(files);
   if (std::ranges::find(known, wanted) == known.end()) {
     throw Error("no input belongs to the run '{}'. {}", wanted,
-                known.empty() ? "Only captures and their reports belong to runs"
-                              : "Runs found: " + join(known, ", "));
+                known.empty()
+                    ? "Only captures and their reports belong to runs"
+                    : formatted("Runs found: {}. `tcwatch fleet` lists them", first_few(known, 20)));
   }
   std::erase_if(files,
                 [&](const auto& loaded) { return !run_of(loaded).empty() && run_of(loaded) != wanted; });
 }
 
+// A report that was saved from a trace has no id, and is a run of its own unless it is one rank's.
+std::string run_in_folder(const LoadedFile& loaded) {
+  if (loaded.file.folder.empty() || sources_of(loaded).empty()) return "";
+  const bool stands_alone = loaded.content.is_report && !loaded.content.report.ops.empty() &&
+                            (sources_of(loaded).size() > 1 || !sources_of(loaded).front().rank);
+  return run_of(loaded).empty() && stands_alone ? loaded.file.path : run_of(loaded);
+}
+
 // Files that the user named are all wanted.
-void keep_latest_runs(std::vector<LoadedFile>& files, std::vector<Warning>& warnings) {
-  std::map<std::string, std::map<std::string, Nanoseconds>> starts;  // by folder and run
+void keep_latest_run(std::vector<LoadedFile>& files, std::size_t argument, const std::string& folder,
+                     std::vector<Warning>& warnings) {
+  const auto run_here = [&](const LoadedFile& loaded) {
+    return loaded.file.arguments.front() == argument ? run_in_folder(loaded) : "";
+  };
+  std::map<std::string, Nanoseconds> starts;
   for (const LoadedFile& loaded : files) {
-    if (loaded.file.folder.empty() || run_of(loaded).empty()) continue;
+    if (run_here(loaded).empty()) continue;
     const Nanoseconds start = sources_of(loaded).front().start_time_ns.value_or(0);
-    Nanoseconds& earliest = starts[loaded.file.folder].try_emplace(run_of(loaded), start).first->second;
+    Nanoseconds& earliest = starts.try_emplace(run_here(loaded), start).first->second;
     earliest = std::min(earliest, start);
   }
-  for (auto& [folder, runs] : starts) {
-    if (runs.size() < 2) continue;
-    std::vector<std::string> others;
-    for (const auto& run : runs) others.push_back(run.first);
-    std::ranges::stable_sort(others, std::greater(), [&by_id = runs](const auto& id) { return by_id[id]; });
-    const std::string latest = others.front();
-    others.erase(others.begin());
-    warnings.push_back(
-        {"several_runs", formatted("{} holds {} runs. This is the latest, {}; left out: {}. Choose "
-                                   "another with --run ID, or add them up with --run all.",
-                                   folder, runs.size(), latest, first_few(others))});
-    std::erase_if(files, [&, &here = folder](const LoadedFile& loaded) {
-      return loaded.file.folder == here && !run_of(loaded).empty() && run_of(loaded) != latest;
-    });
-  }
+  if (starts.size() < 2) return;
+  std::vector<std::string> others;
+  others.reserve(starts.size());
+  for (const auto& run : starts) others.push_back(run.first);
+  std::ranges::stable_sort(others, std::greater(), [&](const auto& id) { return starts[id]; });
+  const std::string latest = others.front();
+  others.erase(others.begin());
+  warnings.push_back(
+      {"several_runs",
+       formatted("{} holds {} runs, which `tcwatch fleet` ranks. This is the latest, {}; left out: "
+                 "{}. Choose another with --run ID, or add them up with --run all.",
+                 folder, starts.size(), latest, first_few(others))});
+  std::erase_if(files, [&](const LoadedFile& loaded) {
+    return !run_here(loaded).empty() && run_here(loaded) != latest;
+  });
 }
 
 }  // namespace
@@ -133,16 +146,24 @@ void drop_derived_tables(std::vector<LoadedFile>& files, std::vector<Warning>& w
                                    first_few(dropped))});
 }
 
-void select_run(std::vector<LoadedFile>& files, const std::string& wanted, std::vector<Warning>& warnings) {
+void select_run(std::vector<LoadedFile>& files, const std::vector<std::string>& paths,
+                const std::string& wanted, std::vector<Warning>& warnings) {
   if (wanted == "all") return;
   if (!wanted.empty()) {
     keep_named_run(files, wanted);
     return;
   }
-  keep_latest_runs(files, warnings);
+  std::set<std::size_t> folders;
+  for (const LoadedFile& loaded : files) {
+    if (!loaded.file.folder.empty()) folders.insert(loaded.file.arguments.front());
+  }
+  for (const std::size_t argument : folders) keep_latest_run(files, argument, paths[argument], warnings);
   if (const auto runs = runs_in(files); runs.size() > 1) {
-    warnings.push_back({"runs_added", formatted("This report adds up {} runs: {}. Choose one with --run ID.",
-                                                runs.size(), first_few(runs))});
+    warnings.push_back(
+        {"runs_added",
+         formatted(
+             "This report adds up {} runs: {}. Choose one with --run ID, or rank them with `tcwatch fleet`.",
+             runs.size(), first_few(runs))});
   }
 }
 

@@ -21,6 +21,7 @@ void drop_derived_reports(std::vector<LoadedFile>& files, std::vector<Warning>& 
 void drop_derived_tables(std::vector<LoadedFile>& files, std::vector<Warning>& warnings);
 
 // Keeps the run that `wanted` names (see InputOptions::run), and whatever belongs to no run.
-void select_run(std::vector<LoadedFile>& files, const std::string& wanted, std::vector<Warning>& warnings);
+void select_run(std::vector<LoadedFile>& files, const std::vector<std::string>& paths,
+                const std::string& wanted, std::vector<Warning>& warnings);
 
 }  // namespace tcwatch

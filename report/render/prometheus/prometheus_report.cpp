@@ -1,56 +1,14 @@
 #include "report/render/prometheus/prometheus_report.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "base/format.hpp"
-#include "base/text.hpp"
+#include "report/render/prometheus/exposition.hpp"
 #include "report/signals/quantities.hpp"
 
 namespace tcwatch {
 namespace {
-
-using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
-
-std::string quoted(std::string_view value) {
-  std::string text = "\"";
-  for (const char c : printable(value)) {
-    if (c == '\\' || c == '"') text += '\\';
-    text += c;
-  }
-  return text + '"';
-}
-
-// A figure that was not measured has no series.
-class Exposition {
- public:
-  explicit Exposition(std::string_view workload) : workload_(workload) {}
-
-  void begin(std::string_view name, std::string_view help) {
-    name_ = formatted("tcwatch_{}", name);
-    header_ = formatted("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help,
-                        name.ends_with("_total") ? "counter" : "gauge");
-  }
-
-  // The first value for a set of labels stands.
-  void add(std::optional<double> value, Labels labels = {}) {
-    if (!value) return;
-    if (!workload_.empty()) labels.insert(labels.begin(), {"workload", workload_});
-    std::vector<std::string> pairs;
-    for (const auto& [key, text] : labels) pairs.push_back(formatted("{}={}", key, quoted(text)));
-    const std::string series = pairs.empty() ? name_ : formatted("{}{{{}}}", name_, join(pairs, ","));
-    if (written_.insert(series).second)
-      text_ += formatted("{}{} {}\n", std::exchange(header_, {}), series, *value);
-  }
-
-  const std::string& text() const { return text_; }
-
- private:
-  std::string_view workload_;
-  std::string name_, header_, text_;
-  std::set<std::string> written_;
-};
 
 void add_state(const Report& report, Exposition& out) {
   out.begin("diagnosis", "1 for the job's diagnosis, and 0 for the others.");
@@ -74,8 +32,7 @@ void add_totals(const Report& report, Exposition& out) {
   out.add(summary.kernel_launches);
   out.begin("timed_launches_total", "Kernel launches whose time was measured.");
   if (summary.kernel_launches) out.add(*summary.kernel_launches - summary.untimed_launches);
-  out.begin("kernel_seconds_total",
-            "Kernel time, by verdict. Estimated or predicted where it was not measured.");
+  out.begin("kernel_seconds_total", kKernelSecondsHelp);
   for (const Verdict verdict : kEnumValues<Verdict>) {
     if (summary.kernel_time_ns)
       out.add(report.ledger.ns_by_verdict[verdict] / 1e9, {{"verdict", name_of(verdict)}});
@@ -106,7 +63,7 @@ void add_findings(const Report& report, Exposition& out) {
   }
 }
 
-void add_range(Exposition& out, const Range& range, Labels labels) {
+void add_range(Exposition& out, const Range& range, Exposition::Labels labels) {
   labels.emplace_back();
   for (const auto& [estimate, value] :
        {std::pair("low", range.low), {"typical", range.typical}, {"high", range.high}}) {
@@ -153,14 +110,15 @@ void add_signals(const Report& report, Exposition& out) {
 }  // namespace
 
 std::string prometheus_report(const Report& report, std::string_view workload) {
-  Exposition out(workload);
+  std::string text;
+  Exposition out([&](std::string_view part) { text += part; }, workload);
   add_state(report, out);
   add_totals(report, out);
   add_share(report.ledger, out);
   add_findings(report, out);
   add_estimates(report, out);
   add_signals(report, out);
-  return out.text();
+  return text;
 }
 
 }  // namespace tcwatch

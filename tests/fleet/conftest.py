@@ -1,0 +1,7 @@
+import pytest
+from shim.jobs import Jobs
+
+
+@pytest.fixture
+def jobs(tmp_path):
+    return Jobs(tmp_path)
