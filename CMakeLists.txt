@@ -11,6 +11,8 @@ include(cmake/Cuda.cmake)
 
 tcwatch_library(base base dep::fmt dep::json dep::utf8)
 target_compile_definitions(tcwatch_base PRIVATE TCWATCH_VERSION="${PROJECT_VERSION}")
+# Newer releases of fmt need their full header before the first use of the light one.
+set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 tcwatch_library(gpus gpus tcwatch_base)
 tcwatch_library(sass sass tcwatch_base)
 tcwatch_library(sass_unpack sass/unpack tcwatch_sass dep::zstd dep::lz4)
