@@ -35,10 +35,11 @@ Report load_report(const std::vector<std::string>& paths, const Arguments& argum
                                       .columns = arguments.text("--columns"),
                                       .run = arguments.text("--run"),
                                       .progress = [&](auto done, auto total) { bar->update(done, total); },
+                                      .one_run = role == Role::single_run,
                                       .defer_ops = true});
   refuse_overwrite(arguments.text("--output"), inputs.files);
   const std::string region = arguments.text("--region");
-  const bool narrows = arguments.has("--region") && (role == Role::subject || has_regions(inputs.runs));
+  const bool narrows = arguments.has("--region") && (role != Role::baseline || has_regions(inputs.runs));
   if (narrows) {
     require_region_in(paths, inputs.runs, region);
   } else if (inputs.analysis) {

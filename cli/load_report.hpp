@@ -20,8 +20,9 @@ std::vector<std::string_view> names_of(const auto& table) {
   return names;
 }
 
-// A baseline that has no regions serves whole under --region.
-enum class Role { subject, baseline };
+// A baseline that has no regions serves whole under --region. A `single_run` is a subject that never adds up
+// the runs of a folder's subfolders, all of which a check must see.
+enum class Role { subject, single_run, baseline };
 
 // Throws Error, also if the command's --output names one of the files read.
 Report load_report(const std::vector<std::string>& paths, const Arguments& arguments,

@@ -49,7 +49,7 @@ constexpr std::array kReportFormats = std::to_array<ReportFormat>({
 });
 
 int run_report(const Arguments& arguments) {
-  const Report& report = never_freed(load_report(arguments.list("INPUT"), arguments));
+  const Report& report = never_freed(load_report(arguments.list("INPUT"), arguments, Role::single_run));
   const ReportFormat& format =
       *std::ranges::find(kReportFormats, arguments.text("--format"), &ReportFormat::name);
   write_output(arguments.text("--output"),

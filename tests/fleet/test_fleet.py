@@ -163,3 +163,9 @@ def test_report_does_not_add_up_a_folder_of_runs(tmp_path, ids):
     assert "tcwatch fleet" in report["warnings"][-1]["message"]
     assert "tcwatch fleet" in tcwatch("report", tmp_path, "--format", "prometheus").stderr
     assert len(fleet_of(tmp_path)["runs"]) == 2
+
+
+def test_check_still_sees_the_run_in_each_subfolder(jobs):
+    for name, script in ("first", SINGLE), ("second", HALF):
+        jobs.scripted(script, TCWATCH_OUTPUT=jobs.output / name)
+    tcwatch("check", jobs.output, expect=1)

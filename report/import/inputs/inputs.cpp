@@ -8,10 +8,10 @@
 #include <thread>
 #include <utility>
 
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "gpus/catalogue.hpp"
 #include "report/import/inputs/selection.hpp"
-#include "base/text.hpp"
 
 namespace tcwatch {
 namespace {
@@ -183,7 +183,7 @@ Inputs read_inputs(const std::vector<std::string>& paths, const InputOptions& op
 
   drop_derived_reports(intake.loaded, intake.warnings);
   drop_derived_tables(intake.loaded, intake.warnings);
-  select_run(intake.loaded, paths, options.run, intake.warnings);
+  select_run(intake.loaded, paths, options, intake.warnings);
   name_missing_gpus(intake.loaded, given_gpu, intake.warnings);
 
   Report& first = intake.loaded.front().content.report;

@@ -15,8 +15,9 @@ namespace tcwatch {
 struct InputOptions {
   std::string gpu;      // --gpu: stands in where an input does not say which GPU it was recorded on
   std::string columns;  // --columns: for a log without a header
-  std::string run;      // --run: a run's id, or "all". By default, each path gives its latest run.
+  std::string run;      // --run: a run's id, or "all". By default, each folder gives its latest run.
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;  // in bytes; called from any thread
+  bool one_run = false;    // a folder and all its subfolders give one run between them
   bool defer_ops = false;  // the caller will pass each run to Inputs::load_ops
 };
 

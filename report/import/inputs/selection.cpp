@@ -46,40 +46,45 @@ void keep_named_run(std::vector<LoadedFile>& files, const std::string& wanted) {
 }
 
 // A report that was saved from a trace has no id, and is a run of its own unless it is one rank's.
-std::string run_in_folder(const LoadedFile& loaded) {
-  if (loaded.file.folder.empty() || sources_of(loaded).empty()) return "";
-  const bool stands_alone = loaded.content.is_report && !loaded.content.report.ops.empty() &&
-                            (sources_of(loaded).size() > 1 || !sources_of(loaded).front().rank);
-  return run_of(loaded).empty() && stands_alone ? loaded.file.path : run_of(loaded);
+bool is_whole_job(const LoadedFile& loaded) {
+  const std::vector<Source>& sources = sources_of(loaded);
+  return loaded.content.is_report && !loaded.content.report.ops.empty() && !sources.empty() &&
+         (sources.size() > 1 || !sources.front().rank);
 }
 
 // Files that the user named are all wanted.
-void keep_latest_run(std::vector<LoadedFile>& files, std::size_t argument, const std::string& folder,
-                     std::vector<Warning>& warnings) {
-  const auto run_here = [&](const LoadedFile& loaded) {
-    return loaded.file.arguments.front() == argument ? run_in_folder(loaded) : "";
+void keep_latest_runs(std::vector<LoadedFile>& files, const std::vector<std::string>& paths, bool one_run,
+                      std::vector<Warning>& warnings) {
+  const auto scope_of = [&](const ListedFile& file) {
+    return one_run ? paths[file.arguments.front()] : file.folder;
   };
-  std::map<std::string, Nanoseconds> starts;
+  const auto id_of = [&](const LoadedFile& loaded) {
+    const bool stands_alone = one_run && run_of(loaded).empty() && is_whole_job(loaded);
+    return loaded.file.folder.empty() ? "" : stands_alone ? loaded.file.path : run_of(loaded);
+  };
+  std::map<std::string, std::map<std::string, Nanoseconds>> starts;  // by scope and run
   for (const LoadedFile& loaded : files) {
-    if (run_here(loaded).empty()) continue;
+    if (id_of(loaded).empty()) continue;
     const Nanoseconds start = sources_of(loaded).front().start_time_ns.value_or(0);
-    Nanoseconds& earliest = starts.try_emplace(run_here(loaded), start).first->second;
+    Nanoseconds& earliest = starts[scope_of(loaded.file)].try_emplace(id_of(loaded), start).first->second;
     earliest = std::min(earliest, start);
   }
-  if (starts.size() < 2) return;
-  std::vector<std::string> others;
-  others.reserve(starts.size());
-  for (const auto& run : starts) others.push_back(run.first);
-  std::ranges::stable_sort(others, std::greater(), [&](const auto& id) { return starts[id]; });
-  const std::string latest = others.front();
-  others.erase(others.begin());
-  warnings.push_back(
-      {"several_runs",
-       formatted("{} holds {} runs, which `tcwatch fleet` ranks. This is the latest, {}; left out: "
-                 "{}. Choose another with --run ID, or add them up with --run all.",
-                 folder, starts.size(), latest, first_few(others))});
+  std::map<std::string, std::string> latest;
+  for (auto& [folder, runs] : starts) {
+    std::vector<std::string> others;
+    for (const auto& run : runs) others.push_back(run.first);
+    std::ranges::stable_sort(others, std::greater(), [&by_id = runs](const auto& id) { return by_id[id]; });
+    latest[folder] = others.front();
+    others.erase(others.begin());
+    if (others.empty()) continue;
+    warnings.push_back(
+        {"several_runs",
+         formatted("{} holds {} runs, which `tcwatch fleet` ranks. This is the latest, {}; left out: "
+                   "{}. Choose another with --run ID, or add them up with --run all.",
+                   folder, runs.size(), latest[folder], first_few(others))});
+  }
   std::erase_if(files, [&](const LoadedFile& loaded) {
-    return !run_here(loaded).empty() && run_here(loaded) != latest;
+    return !id_of(loaded).empty() && id_of(loaded) != latest[scope_of(loaded.file)];
   });
 }
 
@@ -147,17 +152,13 @@ void drop_derived_tables(std::vector<LoadedFile>& files, std::vector<Warning>& w
 }
 
 void select_run(std::vector<LoadedFile>& files, const std::vector<std::string>& paths,
-                const std::string& wanted, std::vector<Warning>& warnings) {
-  if (wanted == "all") return;
-  if (!wanted.empty()) {
-    keep_named_run(files, wanted);
+                const InputOptions& options, std::vector<Warning>& warnings) {
+  if (options.run == "all") return;
+  if (!options.run.empty()) {
+    keep_named_run(files, options.run);
     return;
   }
-  std::set<std::size_t> folders;
-  for (const LoadedFile& loaded : files) {
-    if (!loaded.file.folder.empty()) folders.insert(loaded.file.arguments.front());
-  }
-  for (const std::size_t argument : folders) keep_latest_run(files, argument, paths[argument], warnings);
+  keep_latest_runs(files, paths, options.one_run, warnings);
   if (const auto runs = runs_in(files); runs.size() > 1) {
     warnings.push_back(
         {"runs_added",

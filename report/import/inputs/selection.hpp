@@ -20,8 +20,8 @@ void drop_derived_reports(std::vector<LoadedFile>& files, std::vector<Warning>& 
 // Drops each kernel table that lies in a folder of fuller recordings, from which it was likely printed.
 void drop_derived_tables(std::vector<LoadedFile>& files, std::vector<Warning>& warnings);
 
-// Keeps the run that `wanted` names (see InputOptions::run), and whatever belongs to no run.
+// Keeps the runs that the options ask for, and whatever belongs to no run.
 void select_run(std::vector<LoadedFile>& files, const std::vector<std::string>& paths,
-                const std::string& wanted, std::vector<Warning>& warnings);
+                const InputOptions& options, std::vector<Warning>& warnings);
 
 }  // namespace tcwatch
