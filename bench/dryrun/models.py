@@ -185,3 +185,101 @@ def lightning() -> None:
         )
         job.fit(Regressor(), torch.utils.data.DataLoader(torch.randn(512, 1024), batch_size=256))
         assert job.global_step == 4
+
+
+def word_tokenizer() -> Any:
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import PreTrainedTokenizerFast
+
+    words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(["<p>", "<e>", *"abcdefgh"])}, "<p>"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    return PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<p>", eos_token="<e>")
+
+
+def trl_job(kind: str, rows: list[dict[str, str]], **more: Any) -> None:
+    import datasets
+    import trl
+
+    with tempfile.TemporaryDirectory() as folder:
+        job = getattr(trl, f"{kind}Trainer")(
+            language_model("llama", num_hidden_layers=2, hidden_size=1024),
+            args=getattr(trl, f"{kind}Config")(folder, max_steps=3, logging_steps=1, report_to=[]),
+            train_dataset=datasets.Dataset.from_list(rows),
+            processing_class=word_tokenizer(),
+            **more,
+        )
+        assert job.train().global_step == 3
+
+
+@scenario("TRL: SFT", GEMM, capability=80)
+def trl_sft() -> None:
+    trl_job("SFT", [{"text": "a b c d " * (20 + i)} for i in range(32)])
+
+
+@scenario("TRL: DPO", GEMM, capability=80)
+def trl_dpo() -> None:
+    rows = [{"prompt": "a b " * 20, "chosen": " c d" * (9 + i), "rejected": " e" * 30} for i in range(32)]
+    trl_job("DPO", rows, ref_model=language_model("llama", num_hidden_layers=2, hidden_size=1024))
+
+
+@scenario("YOLO (ultralytics)", "conv")
+def yolo() -> None:
+    from ultralytics.cfg import get_cfg
+    from ultralytics.nn.tasks import DetectionModel
+
+    batch = {
+        "img": images(320),
+        "batch_idx": torch.arange(16.0).cuda() // 2,
+        "cls": torch.zeros(16, 1).cuda(),
+        "bboxes": torch.tensor([[0.5, 0.5, 0.3, 0.3]] * 16).cuda(),
+    }
+    model = DetectionModel("yolo11n.yaml", verbose=False).cuda()
+    model.args = get_cfg()
+    train_and_infer(lambda: model, lambda model: model(batch)[0].sum())
+
+
+@scenario("Mask R-CNN, RetinaNet, FCOS and SSD (torchvision)", "conv")
+def detectors() -> None:
+    from torchvision.models import detection
+
+    target = {
+        "boxes": torch.tensor([[10.0, 20, 150, 200], [50, 60, 120, 90]]).cuda(),
+        "labels": torch.tensor([1, 2]).cuda(),
+        "masks": torch.ones(2, 224, 224, dtype=torch.uint8).cuda(),
+    }
+    for name in ("maskrcnn_resnet50_fpn", "retinanet_resnet50_fpn", "fcos_resnet50_fpn", "ssd300_vgg16"):
+        model = getattr(detection, name)(weights_backbone=None).cuda()
+        sum(model(list(images()[:2]), [target] * 2).values()).backward()
+        assert len(model.eval()(list(images()[:2]))) == 2
+
+
+@scenario("Qwen2.5-VL, two layers", GEMM, "conv", capability=80)
+def qwen_vl() -> None:
+    from transformers import Qwen2_5_VLConfig, Qwen2_5_VLForConditionalGeneration
+
+    rope = {"rope_type": "default", "mrope_section": [16, 24, 24], "rope_theta": 1e6}
+    text = {"num_hidden_layers": 2, "hidden_size": 2048, "num_attention_heads": 16, "rope_parameters": rope}
+    config = Qwen2_5_VLConfig(text_config=text, vision_config={"depth": 2, "hidden_size": 1280, "out_hidden_size": 2048})
+    ids = torch.tensor([[config.vision_start_token_id, *[config.image_token_id] * 256, *range(100, 163)]]).cuda()
+    inputs = {
+        "pixel_values": torch.randn(1024, 1176).cuda(),
+        "image_grid_thw": torch.tensor([[1, 32, 32]]).cuda(),
+        "mm_token_type_ids": (ids == config.image_token_id).int(),
+    }
+    train_and_infer(
+        lambda: Qwen2_5_VLForConditionalGeneration(config), lambda model: model(ids, labels=ids, **inputs).loss
+    )
+
+
+@scenario("ONNX Runtime", "gemm=512")
+def onnx_runtime() -> None:
+    import onnx
+    import onnxruntime
+
+    values = torch.zeros(512, 512).half().numpy()
+    model = onnx.parser.parse_model(
+        '<ir_version: 9, opset_import: ["": 19]> g (float16[512, 512] x) => (float16[512, 512] y) {'
+        "h = MatMul(x, x) y = Relu(h) }"
+    )
+    session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CUDAExecutionProvider"])
+    session.run(None, {"x": values})

@@ -113,7 +113,7 @@ std::vector<Option> options() {
        "Accept a deliberate case: cause=, finding=, call_site=, layer= or shape.FIELD=, with commas, then "
        "reason="},
       {"--allow-incomplete", Arity::flag, "", "Let a recording that was cut short pass"},
-      {"--fail-on-slow", Arity::flag, "", "Also fail on slow_for_shape, which rests on a timing"},
+      {"--fail-on-slow", Arity::flag, "", "Also fail on slow_for_shape and far_from_floor"},
       {"--source-root", Arity::one, "DIR",
        "The checkout that annotations refer to (default: the CI job's, else here)"},
   };

@@ -12,9 +12,10 @@ import os
 import re
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Any
 
-from tcwatch import _made_up, _memory
+from tcwatch import _loops, _made_up, _memory
 from tcwatch._memory import Truth
 from tcwatch._operators import COMPOSITE, MOST_REMEMBERED, description, hide_from_dynamo, process
 from tcwatch._values import Values, tensors_in
@@ -28,7 +29,19 @@ ALLOCATES = re.compile(
 SHAPED_BY_VALUES = re.compile(r"unique|nms")
 # Each takes masks among its indices, which are its second argument.
 INDEXES = ("aten::index", "aten::index_put", "aten::index_put_", "aten::_index_put_impl_")
+PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm", "aten::baddbmm", "aten::mv", "aten::addmv")
 MOST_RESULTS = 8
+
+
+@contextlib.contextmanager
+def announced(text: bytes, tensor: Any) -> Iterator[None]:
+    """The library calls inside carry this description."""
+    begun = process.tcwatch_begin_operator(text, tensor.get_device(), False)
+    try:
+        yield
+    finally:
+        if begun:
+            process.tcwatch_end_operator(True)
 
 
 @functools.lru_cache(MOST_REMEMBERED)
@@ -92,7 +105,10 @@ class Operator:
             return self.transfer(arguments, options, inputs)
         if self.is_shaped_by_values and options.get("output_size") is None:
             return self.shape(text, arguments, options, inputs)
-        result = self.launch(text, arguments, options)
+        kind, is_independent = _loops.note_product(inputs) if self.name in PRODUCTS and len(inputs) > 1 else (0, False)
+        with announced(_loops.DESCRIPTION, inputs[0]) if is_independent else contextlib.nullcontext():
+            result = self.launch(text, arguments, options)
+        _loops.pass_on(inputs, list(tensors_in(result)), kind)
         if self.values.multiplies:
             _made_up.note_product(inputs)
         elif inputs and not getattr(result, "is_cuda", isinstance(result, (list, tuple)) or result is None):
@@ -208,9 +224,14 @@ def watch_this_thread() -> None:
 
 
 def stop_watching() -> None:
-    """A forked child cannot use CUDA."""
     if isinstance(torch.utils._python_dispatch._get_current_dispatch_mode(), Watcher):
         torch._C._pop_torch_dispatch_stack(None)
+
+
+def stop_if_forked_too_late() -> None:
+    """Such a child, as a data loader's, cannot use CUDA."""
+    if torch._C._cuda_isInBadFork():
+        stop_watching()
 
 
 def start() -> None:
@@ -225,5 +246,5 @@ def start() -> None:
 
     hide_from_dynamo(Watcher.__torch_dispatch__)
     threading.Thread._bootstrap_inner = run_watched  # type: ignore[attr-defined]
-    os.register_at_fork(after_in_child=stop_watching)
+    os.register_at_fork(after_in_child=stop_if_forked_too_late)
     watch_this_thread()

@@ -36,7 +36,7 @@ ENCLOSING = (
 COMPOSITE = "aten::_scaled_dot_product_attention_math"
 
 # The arguments that decide a shape, by their names in the schemas.
-TENSORS = ("query", "key", "value", "attn_mask", "self", "mat2", "offs", "cu_seqlens_q")
+TENSORS = ("query", "key", "value", "attn_mask", "bias", "self", "mat2", "offs", "cu_seqlens_q")
 SCALARS = ("is_causal", "custom_mask_type", "out_dtype")
 
 # As PyTorch's profiler spells each type, and its number in c10::ScalarType.
@@ -87,6 +87,14 @@ def description(name: str, arguments: Iterable[Any]) -> bytes:
     return "\n".join((name, *map(line, arguments))).encode()
 
 
+def hides_nothing(bias: Any) -> bool:
+    """In a dry run. A bias for each head is a learned one, which may only start at zero."""
+    memory = sys.modules["tcwatch._memory"]
+    if memory.truth_of(bias) is not memory.Truth.REAL or (bias.size(1) > 1 and bias.stride(1) != 0):
+        return False
+    return not (memory.read_one(bias) if memory.is_uniform(bias) else memory.read(bias)).any()
+
+
 def announcing_kernel(torch: Any, name: str, operator: Any) -> Callable[..., Any]:
     """A repeated call costs two dictionary look-ups, beyond the dispatcher's way into Python and back."""
     keys = torch._C.DispatchKey
@@ -97,6 +105,7 @@ def announcing_kernel(torch: Any, name: str, operator: Any) -> Callable[..., Any
     names = [argument.name for argument in operator._schema.arguments]
     tensors = [position for position, each in enumerate(names) if each in TENSORS]
     scalars = [position for position, each in enumerate(names) if each in SCALARS]
+    bias = names.index("bias") if IS_DRY_RUN and "bias" in names else None
     tensors_in = itemgetter(*tensors)
     # The dispatcher leaves out trailing arguments that have their default values.
     defaults = (None,) * len(names)
@@ -110,6 +119,8 @@ def announcing_kernel(torch: Any, name: str, operator: Any) -> Callable[..., Any
 
     def describe(arguments: tuple[Any, ...]) -> bytes:
         key = tuple([None if each is None else (each.shape, each.dtype) for each in tensors_in(arguments)])
+        if bias is not None and arguments[bias] is not None and hides_nothing(arguments[bias]):
+            key = tuple([0 if position == bias else each for position, each in zip(tensors, key)])  # noqa: B905
         key += tuple([arguments[i] for i in scalars])
         text = descriptions.get(key)
         if text is None:

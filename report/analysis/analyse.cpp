@@ -11,6 +11,7 @@
 #include "report/analysis/pace.hpp"
 #include "report/facts/floor.hpp"
 #include "report/signals/explain/signals.hpp"
+#include "report/analysis/findings/unexplained.hpp"
 
 namespace tcwatch {
 
@@ -68,6 +69,7 @@ Report analyse(std::vector<Run> runs, const std::function<void(Run&)>& load) {
     report.summary = totals_of(report);
     measure_step(report, facts);
     report.findings = find_root_causes(report, facts, is_matrix_heavy(report));
+    if (mark_unexplained(report)) report.findings = find_root_causes(report, facts, is_matrix_heavy(report));
     report.summary.headroom = headroom_of(facts, report.ledger);
   }
   sort_by_key(report.ops,

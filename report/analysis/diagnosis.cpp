@@ -24,7 +24,7 @@ struct Conclusion {
 // What bounds work that Tensor Cores cannot help. Empty for other work, and if it took far longer than it
 // should.
 std::string_view real_limit(const Op& op) {
-  if (!op.judgement || has_cause_of_kind(op, CauseKind::symptom)) return {};
+  if (!op.judgement || is_too_slow(op)) return {};
   for (const Cause cause : op.judgement->causes) {
     if (const std::string_view limit = rule_of(cause).real_limit(); !limit.empty()) return limit;
   }
@@ -155,6 +155,20 @@ std::string largest_unknown(const Report& report) {
                    short_kernel_name(main_kernel_name(*op), 80), remedy);
 }
 
+std::optional<Conclusion> unexplained(const Report& report) {
+  double time = 0, floor = 0;
+  for (const Op& op : report.ops) {
+    if (!has_cause_of_kind(op, CauseKind::gap)) continue;
+    time += op.cost.ns;
+    floor += static_cast<double>(op.floor_time_ns.value_or(0));
+  }
+  if (floor <= 0) return std::nullopt;
+  return Conclusion{Diagnosis::unexplained,
+                    formatted("{} of {}{} goes to matrix work that takes {} the least that this GPU needs for it, and no known cause says why.",
+                              percent_text(std::min(time / report.ledger.whole_ns(), 1.0)), report.ledger.measured() ? "" : "predicted ",
+                              report.ledger.whole_text(), factor_text(time / floor))};
+}
+
 Conclusion conclude(const Report& report) {
   const Tally& calls = report.ledger.tally;
   const auto& weights = report.ledger.weight_by_verdict;
@@ -180,6 +194,7 @@ Conclusion conclude(const Report& report) {
       (any_op(report, Verdict::unknown) && !decided_any)) {
     return {Diagnosis::inconclusive, portion(report.ledger, Verdict::unknown) + " could not be judged."};
   }
+  if (auto gap = unexplained(report)) return *gap;
   if (const Verdict verdict =
           weights[Verdict::missed] > weights[Verdict::degraded] ? Verdict::missed : Verdict::degraded;
       weights[verdict] > weights[Verdict::tensor_core]) {

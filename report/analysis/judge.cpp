@@ -8,6 +8,7 @@
 #include "report/analysis/backward.hpp"
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
+#include "report/analysis/forms.hpp"
 
 namespace tcwatch {
 namespace {
@@ -145,6 +146,8 @@ Judgement judge_op(const Facts& f) {
     return undecided(Evidence::none, "These are the operations past the cap on distinct ones.");
   const Evidence evidence = op.kind == OpKind::kernel ? std::min(f.seen.evidence, Evidence::kernel_name)
                                                       : std::min(f.seen.evidence, Evidence::rule);
+  if (op.counts() && f.is_hidden_product())
+    return {Verdict::missed, std::min(evidence, Evidence::kernel_name), causes_that_apply(f, CauseKind::wasteful_form)};
   if (!f.seen.matrix_work) return {Verdict::non_matrix, evidence};
 
   const Causes causes = causes_that_apply(f, CauseKind::excuse, CauseKind::kernel);
@@ -211,6 +214,7 @@ void judge(Run& run, ParsedNames& names) {
     if (op.judgement) continue;
     op.judgement = judge_op(facts[i]);
     cross_check(facts[i], *op.judgement, run);
+    try_other_forms(facts[i], *op.judgement);
     if (op.counts())
       std::ranges::copy(causes_that_apply(facts[i], CauseKind::symptom),
                         std::back_inserter(op.judgement->causes));

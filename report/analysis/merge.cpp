@@ -51,7 +51,7 @@ std::string variant_of(const Op& op, const Device& device) {
     text += " causal";
   for (const Cause cause : op.judgement->causes) {
     // No id may depend on a timing.
-    if (rule_of(cause).kind != CauseKind::symptom) text.append(" ").append(name_of(cause));
+    if (rule_of(cause).kind < CauseKind::symptom) text.append(" ").append(name_of(cause));
   }
   return text;
 }
@@ -87,6 +87,8 @@ void absorb(Op& into, Op op) {
   if (into.failure.empty()) into.failure = std::move(op.failure);
   if (op.judgement->causes.size() > into.judgement->causes.size()) into.judgement = std::move(op.judgement);
   into.by_inductor |= op.by_inductor;
+  into.independent |= op.independent;
+  if (into.mask != op.mask) into.mask = AttentionMask::unknown;
   if (into.phase != op.phase) into.phase = Phase::unknown;
   for (Kernel& kernel : op.kernels) add_kernel(into.kernels, std::move(kernel));
   for (Traffic& traffic : op.traffic) add_traffic(into.traffic, std::move(traffic));

@@ -2,7 +2,7 @@
 
 #include "base/format.hpp"
 #include "report/causes/advice/snippet.hpp"
-#include "report/causes/rule.hpp"
+#include "report/causes/wasteful_form.hpp"
 
 namespace tcwatch::causes {
 namespace {
@@ -58,7 +58,7 @@ struct GemmAsGemv final : Rule {
                      "broadcasting it."
                    : "Make the vectors the columns of one matrix, and call GEMM once, without a batch.",
          framework ? pytorch_code(s, Placement::line, kAsOneProduct) : as_columns(s, shape)},
-        "Sums are rounded in another order."};
+        kOtherRounding};
   }
 
   // Contiguous vectors already are the columns of a matrix, so only the arguments change.
@@ -71,8 +71,58 @@ struct GemmAsGemv final : Rule {
   }
 };
 
+struct UnfoldedBatch final : WastefulForm {
+  static constexpr std::int64_t kFewestProducts = 8;
+  static constexpr std::int64_t kRowsOfTile = 64;
+
+  static bool shares_a(const GemmShape& s) { return s.batch_stride.a == 0 && s.batch_stride.b != 0; }
+  static bool shares_b(const GemmShape& s) { return s.batch_stride.b == 0 && s.batch_stride.a != 0; }
+  static std::int64_t rows_of(const GemmShape& s) { return shares_a(s) ? s.n : shares_b(s) ? s.m : s.k; }
+
+  // The shared matrix's gradient is a batch of gradients, which are then added up.
+  static double time_of_sums(const Facts& f) {
+    return f.context.neighbours.time_on(work_of(f.op.shape).d, [](const auto& pass) { return pass.traffic->name == "aten::sum"; });
+  }
+
+  bool applies(const Facts& f) const override {
+    const GemmShape* s = f.gemm();
+    if (s == nullptr || s->batch < kFewestProducts || s->groups > 1 || rows_of(*s) >= kRowsOfTile || f.is_hidden_product()) return false;
+    if (!shares_a(*s) && !shares_b(*s))
+      return is_backward(f.op) && std::min(s->m, s->n) >= kRowsOfTile && f.context.attention.find(f.op) == nullptr && time_of_sums(f) > 0;
+    return rows_of(*s) > 1 && std::min(shares_a(*s) ? s->m : s->n, s->k) >= kFewestProducts;
+  }
+
+  void add_to_route(Route& route, const Facts& f) const override {
+    const GemmShape* s = f.gemm();
+    if (s != nullptr && !shares_a(*s) && !shares_b(*s)) route.other_ns += time_of_sums(f) / static_cast<double>(f.op.runs());
+  }
+
+  void rewrite(Route& route, const Facts& f) const override {
+    const GemmShape s = f.gemm() != nullptr ? *f.gemm() : GemmShape{};
+    GemmShape folded{s.m, s.n, s.k};
+    (shares_a(s) ? folded.n : shares_b(s) ? folded.m : folded.k) *= s.batch;
+    route.problem.shape = folded;
+    std::erase_if(route.misaligned, [&](const Misalignment& number) { return number.value == rows_of(s); });
+    route.align({});
+    const Work work = work_of(folded);
+    route.add_pass(Motion::copy, shares_b(s) ? work.a : work.b, 2 * element_bytes(f.seen.input), f.hardware);
+  }
+
+  Advice advise(const Situation& s) const override {
+    const GemmShape shape = s.facts.gemm() != nullptr ? *s.facts.gemm() : GemmShape{};
+    return {formatted("A batch of {} products of {} rows each share one matrix. They are one GEMM, which would read it once and fill its tiles.",
+                      shape.batch, rows_of(shape)),
+            "folding a batch into one GEMM",
+            {s.under(Framework::pytorch)
+                 ? "Call `.contiguous()` on the input, and do not expand the matrix. PyTorch does not fold a transposed or sliced batch."
+                 : "Store the batch's rows as one matrix, and multiply that, without a batch."},
+            kOtherRounding};
+  }
+};
+
 }  // namespace
 
+const Rule& unfolded_batch = UnfoldedBatch();
 const Rule& gemm_as_gemv = GemmAsGemv();
 
 }  // namespace tcwatch::causes

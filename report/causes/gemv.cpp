@@ -8,6 +8,8 @@ struct Gemv final : Excuse {
     return f.is_matrix_vector() && !gemm_as_gemv.applies(f) && !framework_fallback.applies(f);
   }
 
+  bool depends_on_form() const override { return true; }
+
   std::string_view real_limit() const override {
     return "matrix-vector work, as in decoding at batch 1: memory bounds it, and batching is the lever";
   }

@@ -4,6 +4,7 @@
 
 #include "report/causes/rule.hpp"
 #include "report/timing/timing.hpp"
+#include "base/text.hpp"
 
 namespace tcwatch {
 namespace {
@@ -38,6 +39,15 @@ void Route::align(const std::vector<Misalignment>& numbers) {
   for (const Misalignment& number : misaligned) problem.alignment = std::min(problem.alignment, number.bytes);
 }
 
+timing::AttentionKernel attention_kernel_of(const Facts& f) {
+  using enum timing::AttentionKernel;
+  if (f.op.kind != OpKind::attention && f.seen.name.work != KernelWork::attention) return usual;
+  if (f.op.is_cudnn() || contains(f.op.api, "cudnn") || f.seen.name.origin == KernelOrigin::cudnn) return cudnn;
+  const std::string_view name = f.op.main_kernel() != nullptr ? std::string_view(f.op.main_kernel()->name) : "";
+  if (contains(name, "fmha_cutlass")) return memory_efficient;
+  return contains(name, "flash_fwd_") || contains(name, "flash_bwd_") ? flash2 : usual;
+}
+
 std::optional<Route> route_of(const Facts& f) {
   const Op& op = f.op;
   if (op.verdict() == Verdict::unknown || op.verdict() == Verdict::non_matrix) return std::nullopt;
@@ -45,7 +55,8 @@ std::optional<Route> route_of(const Facts& f) {
   const double multiply_adds = work_of(op.shape).multiply_adds;
   if (op.pooled_multiply_adds && multiply_adds > 0) route.part = *op.pooled_multiply_adds / multiply_adds;
   const KernelName& kernel = f.seen.name;
-  if (op.verdict() == Verdict::tensor_core) {
+  route.problem.attention_kernel = attention_kernel_of(f);
+  if (!has_cause_of_kind(op, CauseKind::kernel) && op.on_tensor_cores()) {
     route.problem.older_kernel = kernel.generation != 0 && kernel.generation < 90;
   } else {
     route.misaligned = f.misaligned;
@@ -64,7 +75,7 @@ std::optional<Route> route_of(const Facts& f) {
 std::optional<Range> time_of(const Route& route, const Hardware& hardware) {
   const auto time = timing::predict_in_job(route.problem, hardware);
   if (!time) return std::nullopt;
-  const Range own = *time * route.part;
+  const Range own = route.own_ns ? kSpreadOfOthers * *route.own_ns : *time * route.part;
   return own + kSpreadOfOthers * route.other_ns;
 }
 

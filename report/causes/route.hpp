@@ -12,6 +12,8 @@ struct Route {
   Operands<std::uint8_t> pointer_alignment;
   double part = 1;            // of the problem, that one call does
   double other_ns = 0;        // that other kernels take for each call: a softmax, a cast, a padding copy
+  std::optional<double> own_ns;  // of one call, where element-wise kernels do the work
+  bool reasoned = false;      // no measurement checks what it gains over the route that it replaces
   bool as_predicted = false;  // it takes the time that the model gives, whatever was measured before
 
   bool operator==(const Route&) const = default;
@@ -23,6 +25,8 @@ struct Route {
   // These numbers are no longer misaligned. With none, the kernel alone showed that something was.
   void align(const std::vector<Misalignment>& numbers);
 };
+
+timing::AttentionKernel attention_kernel_of(const Facts& f);
 
 // Of a judged operation. Empty where the verdict does not say which cores ran it.
 std::optional<Route> route_of(const Facts& f);

@@ -11,8 +11,10 @@ enum class CauseKind : std::uint8_t {
   precision,         // the type or a setting rules Tensor Cores out; fixing any one such cause is enough
   slow_form,         // the program wrote the work in a slow way, whichever cores it then used
   kernel,            // sizes, layout or build leave the library a poor choice of kernels
+  wasteful_form,     // an equivalent form is timed to be faster
   unexplained_miss,  // it explains a miss only if nothing else does
   symptom,           // it takes too long, for no known reason; the verdict stays
+  gap,               // likewise, by its floor and its share of the job
 };
 
 // The question of the triage that a cause answers.
@@ -98,7 +100,13 @@ class Rule {
   // For work that Tensor Cores cannot help, what limits it instead: completes "60% of GPU time is ...".
   virtual std::string_view real_limit() const { return {}; }
 
-  bool is_root() const { return kind == CauseKind::precision || kind == CauseKind::slow_form; }
+  // Of an excuse: it no longer holds if another form of the work is faster.
+  virtual bool depends_on_form() const { return false; }
+  // The evidence is too weak to act on, or to change a verdict.
+  virtual bool is_only_advice(const Facts& /*f*/) const { return false; }
+
+  bool is_form() const { return kind == CauseKind::slow_form || kind == CauseKind::wasteful_form; }
+  bool is_root() const { return kind == CauseKind::precision || is_form(); }
 
  protected:
   constexpr Rule(CauseKind its_kind, Topic its_topic) : kind(its_kind), topic(its_topic) {}
@@ -133,5 +141,8 @@ const Rule& rule_of(Cause cause);
 
 // Whether the operation was judged to have a cause of this kind.
 bool has_cause_of_kind(const Op& op, CauseKind kind);
+inline bool is_too_slow(const Op& op) {
+  return has_cause_of_kind(op, CauseKind::symptom) || has_cause_of_kind(op, CauseKind::gap);
+}
 
 }  // namespace tcwatch

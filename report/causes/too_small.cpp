@@ -9,6 +9,7 @@ struct TooSmall final : Excuse {
   static constexpr double kTinyFlops = 2.0 * 128 * 128 * 128;
   static constexpr double kLargeBatchFlops = 1e8;
   static constexpr std::int64_t kNarrowestTile = 8;
+  static constexpr std::int64_t kLongSum = 1 << 15;
   static constexpr Nanoseconds kLaunchBoundNs = 4000;
 
   bool applies(const Facts& f) const override {
@@ -22,6 +23,8 @@ struct TooSmall final : Excuse {
     return time && timed > 0 && static_cast<std::uint64_t>(*time) / timed < kLaunchBoundNs;
   }
 
+  bool depends_on_form() const override { return true; }
+
   std::string_view real_limit() const override {
     return "products too small or narrow for Tensor Cores: launches and memory bound them, and batching is "
            "the "
@@ -32,6 +35,8 @@ struct TooSmall final : Excuse {
   static bool is_narrow(const Facts& f) {
     const GemmShape* s = f.gemm();
     if (s == nullptr || f.is_matrix_vector()) return false;
+    // Over a long sum, the kernels for misaligned data cost far more than the empty tiles do.
+    if (s->k >= kLongSum && std::ranges::count(f.misaligned, std::min(s->m, s->n), &Misalignment::value) > 0 && is_half_precision(f.seen.input)) return false;
     const bool large_batch = s->batch > 1 && f.op.flops_per_call() >= kLargeBatchFlops;
     return s->k < kNarrowestTile || (std::min(s->m, s->n) < kNarrowestTile && !large_batch);
   }

@@ -127,8 +127,10 @@ bool may_hide_tf32(const Run& run, std::span<const Observation> seen) {
 
 void note_sizes(Context& context, const Op& op) {
   const auto* gemm = std::get_if<GemmShape>(&op.shape);
-  if (gemm != nullptr && gemm->batch == 1 && !is_backward(op))
+  if (gemm != nullptr && gemm->batch == 1 && !is_backward(op) && op.traffic.empty())
     context.layer_widths.insert({gemm->m, gemm->k});
+  if (gemm != nullptr && !op.traffic.empty())
+    context.runs_by_scores[work_of(op.shape).multiply_adds] += static_cast<double>(op.runs());
   const auto* product = context.attention.find(op);
   if (product != nullptr) context.runs_by_scores[scores_of(product->shape)] += static_cast<double>(op.runs());
   const auto* attention = product != nullptr ? &product->shape : std::get_if<AttentionShape>(&op.shape);
@@ -171,6 +173,7 @@ Context::Context(const Run& run, std::span<const Observation> seen) : attention(
   usual_type = static_cast<DataType>(std::ranges::max_element(work) - work.begin());
   for (std::size_t i = 0; i < run.devices.size(); ++i) hardware.push_back(hardware_of(run, i, seen));
   neighbours = Neighbours(run, hardware);
+  loops = Loops(run);
   fp64_share = fp64_share_of(run, seen, hardware);
   usual_slowness = usual_slowness_of(run, seen, hardware);
   const bool is_table = std::ranges::count(run.sources, SourceKind::kernel_table, &Source::kind) > 0;

@@ -70,6 +70,13 @@ bool Facts::in_scope(std::string_view part) const {
   return std::ranges::any_of(op.scopes, [&](const std::string& scope) { return contains(scope, part); });
 }
 
+bool Facts::is_hidden_product() const {
+  constexpr double kShortestUnsizedNs = 100'000;
+  if (gemm() != nullptr) return !op.traffic.empty();
+  // Without operators' sizes, only the kernel for distances shows what it does.
+  return !op.kernels.empty() && op.kernels.front().parsed.measures_distances && op.time_per_run_ns() >= kShortestUnsizedNs;
+}
+
 bool Facts::is_matrix_vector() const {
   if (const auto* s = gemm()) return std::min({s->m, s->n, s->k}) == 1;
   return seen.name.work == KernelWork::gemv && conv() == nullptr;

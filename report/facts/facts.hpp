@@ -26,6 +26,7 @@ struct Facts {
   bool in_scope(std::string_view part) const;  // of the name of an operator around it
   bool is_convolution() const { return tcwatch::is_convolution(op, seen); }
   bool is_own_kernel() const { return tcwatch::is_own_kernel(op, seen); }
+  bool is_hidden_product() const;  // element-wise kernels compute it, and no library is called
   bool is_matrix_vector() const;
   bool is_depthwise() const;
   bool has_few_channels() const;

@@ -6,7 +6,7 @@ namespace tcwatch {
 
 Neighbours::Neighbours(const Run& run, std::span<const Hardware> hardware) {
   for (const Op& op : run.ops) {
-    if (!op.counts() || op.kernels.empty()) continue;
+    if (!op.counts() || op.kernels.empty() || op.kind != OpKind::kernel) continue;
     double all = 0;
     for (const Traffic& traffic : op.traffic) all += static_cast<double>(traffic.launches);
     const double in_region = std::min(static_cast<double>(op.launches()) / all, 1.0);

@@ -33,6 +33,13 @@ class Neighbours {
     return time;
   }
 
+  double launches_on(double elements, auto is_wanted) const {
+    double launches = 0;
+    for (auto [at, end] = by_elements_.equal_range(elements); at != end; ++at)
+      launches += is_wanted(at->second) ? static_cast<double>(at->second.traffic->launches) : 0;
+    return launches;
+  }
+
  private:
   std::multimap<double, Pass> by_elements_;
 };

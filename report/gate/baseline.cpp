@@ -68,7 +68,7 @@ Ops Baseline::as_bad_as(const Op& op) const {
   Ops twins = twins_of(op);
   std::erase_if(twins, [&](const Op* old) {
     const bool unseen = old->judgement->evidence == Evidence::rule && op.judgement->evidence < Evidence::rule;
-    const bool slower = op.has(Cause::slow_for_shape) && !old->has(Cause::slow_for_shape);
+    const bool slower = is_too_slow(op) && !is_too_slow(*old);
     return (severity_of(*old) < severity_of(op) || slower) && !unseen;
   });
   return twins;

@@ -13,6 +13,7 @@
 #include "report/gate/slowdown.hpp"
 #include "report/model/call_sites.hpp"
 #include "report/model/describe.hpp"
+#include "report/causes/rule.hpp"
 
 namespace tcwatch::gate {
 namespace {
@@ -31,9 +32,22 @@ struct Case {
 
 // A miss is charged to its main cause: the others would only matter once that one was fixed.
 bool is_charged_to(const Finding& finding, const Op& op) {
+  if (finding.cause == Cause::far_from_floor) return false;
   if (op.verdict() != Verdict::missed || !op.has(finding.cause)) return true;
   return op.judgement->causes.front() == finding.cause ||
          (finding.actionable && finding.verdict == Verdict::missed);
+}
+
+bool is_symptom(const Finding& finding) {
+  return rule_of(finding.cause).kind >= CauseKind::symptom;
+}
+
+bool is_unmeasured_form(Cause cause, const Op& op) {
+  return rule_of(cause).kind == CauseKind::wasteful_form && op.cost.provenance < Provenance::estimated;
+}
+
+bool rests_on_reasoning(const Case& c) {
+  return !c.all.empty() && std::ranges::all_of(c.all, [&](const Op* op) { return is_unmeasured_form(c.finding->cause, *op); });
 }
 
 bool is_secondary(const Case& c) {
@@ -118,6 +132,8 @@ class Checker {
   }
 
   double charged_part(const Op& op) {
+    const std::vector<Cause>& causes = op.judgement->causes;
+    if (causes.size() == 1 && is_unmeasured_form(causes.front(), op)) return 0;
     if (const auto found = charged_.find(&op); found != charged_.end()) return found->second;
     const bool accepted = baseline_ && baseline_->accepts(op);
     return suppression_for(op, nullptr) != nullptr || accepted ? 0 : 1;
@@ -202,17 +218,19 @@ class Checker {
     if (suppressed) {
       checked.status = Status::suppressed;
       checked.why = c.suppression->reason;
-    } else if (!is_fault(c.finding->verdict) &&
-               !(policy_.fail_on_slow && c.finding->cause == Cause::slow_for_shape)) {
+    } else if (is_symptom(*c.finding) ? !policy_.fail_on_slow : !is_fault(c.finding->verdict)) {
       checked.status = Status::advice;
+    } else if (rests_on_reasoning(c)) {
+      checked.status = Status::advice;
+      checked.why = "no measurement backs its gain";
     } else if (is_known(c)) {
       checked.status = Status::known;
       if (c.change.kind == BaselineChange::other_cause)
         checked.why = "it ran this work no better, but does not show this cause";
-    } else if (is_secondary(c)) {
+    } else if (!is_symptom(*c.finding) && is_secondary(c)) {
       checked.status = Status::secondary;
     } else {
-      checked.status = status_by_size(c);
+      checked.status = c.finding->cause == Cause::far_from_floor ? Status::fails : status_by_size(c);
       checked.why = change_text(c);
       if (c.suppression != nullptr)
         checked.why += checked.why.empty() ? "partly suppressed" : ", partly suppressed";

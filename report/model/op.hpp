@@ -79,6 +79,9 @@ struct AttentionCall {
   bool causal = false;
 };
 
+// Of fused attention. Only a dry run can know that a mask hides nothing.
+TCWATCH_ENUM(AttentionMask, unknown, none, hides_nothing, given)
+
 // The launches of a kernel that multiplies nothing, for one of a framework's operators on tensors of one
 // size.
 struct Traffic {
@@ -127,6 +130,8 @@ struct Recorded : Calls {
   // "aten::_scaled_dot_product_attention_math".
   std::vector<std::string> scopes;
   std::optional<AttentionCall> math_attention;  // the call that fell to the math back end, and issued this
+  AttentionMask mask{};
+  bool independent = false;  // seen in a loop of products of which none needs another's result
   Phase phase = Phase::unknown;
   bool by_inductor = false;  // issued by the code that torch.compile generates
   bool trial = false;        // run only to choose an algorithm
@@ -135,7 +140,8 @@ struct Recorded : Calls {
   bool pooled = false;
   std::optional<double> pooled_multiply_adds;  // the mean of its calls
   std::vector<Kernel> kernels;
-  std::vector<Traffic> traffic;  // of as many of its launches as had sizes
+  // Of as many of its launches as had sizes. A GEMM has some only if element-wise kernels compute it.
+  std::vector<Traffic> traffic;
   std::vector<CallSite> call_sites;
   // The installed Python packages on the call path, to two levels and without PyTorch itself:
   // "transformers.trainer", "transformers.models", "lightning.pytorch", "bitsandbytes.nn".

@@ -276,6 +276,8 @@ void fields(auto& v, Is<Op> auto& op) {
   v("scopes", op.scopes);
   v.known("phase", op.phase);
   v("math_attention", op.math_attention);
+  v.known("mask", op.mask);
+  v("independent", op.independent);
   v("by_inductor", op.by_inductor);
   v("former_ids", op.former_ids);
   v("trial", op.trial);

@@ -64,6 +64,7 @@ KernelName parse_kernel_name(std::string_view name) {
   if (parsed.role == KernelRole::matrix) names::read_operands(words, parsed);
   if (parsed.work == KernelWork::softmax) names::read_softmax_rows(name.substr(0, kLongestName), parsed);
   if (parsed.role == KernelRole::other) parsed.motion = names::motion_of(name.substr(0, kLongestName));
+  parsed.measures_distances = contains(name, "dist_kernel_cuda_impl") && contains(name, "two");
   parsed.by_inductor = words.title.has("^triton_poi ^triton_per ^triton_red ^triton_tem ^triton_for");
   return parsed;
 }

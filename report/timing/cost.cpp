@@ -21,6 +21,7 @@ constexpr double kTransposeCost = 1.3;      // of a byte, in copied bytes
 constexpr double kDepthwiseMemoryCost = 2;  // likewise
 constexpr double kDepthwiseMathCost = 4;    // of a multiply-add, in those of a GEMM
 constexpr double kAttentionMathCost = 1.35;
+constexpr double kEfficientForwardCost = 1.6, kEfficientBackwardCost = 2.2, kEarlyCudnnCost = 1.2;
 constexpr double kKeysOfSplit = 512;  // with too few heads to fill the GPU, the kernels divide the keys
 
 // In TF32 products. PyTorch's kernel makes three of each, and on an H100 takes twice as long as they should.
@@ -100,10 +101,10 @@ class Pricing {
     // The kernels work on whole blocks of queries, keys and features.
     const auto padding = [](double size, double block) { return rounded_up(size, block) / size; };
     const double padded = work_.multiply_adds * padding(queries, 64) * padding(keys, 64) *
-                          std::max(padding(width, 32), 64 / width);
+                          std::max(padding(width, head_step(width)), 64 / width);
     const bool split = units_ == Units::tensor_cores && is_single_precision(problem_.input);
     const double blocks = heads * std::ceil(queries / 128) * std::ceil(keys / kKeysOfSplit);
-    const double math = multiplier_.time(padded * (split ? kProductsForFp32Attention : 1)) *
+    const double math = multiplier_.time(padded * (split ? kProductsForFp32Attention : attention_cost(s.pass))) *
                         kAttentionMathCost * std::max(1.0, machine_.hardware.gpu->sm_count / blocks);
     return kernel(math, (work_.a + work_.b) * passes, s.pass == Pass::forward ? work_.d : work_.a + work_.b,
                   Factor::unmeasured);
@@ -123,6 +124,21 @@ class Pricing {
   }
 
  private:
+  // The head sizes that a kernel is compiled for are this far apart.
+  double head_step(double width) const {
+    using enum AttentionKernel;
+    const bool is_fine = problem_.attention_kernel == usual || (problem_.attention_kernel == flash2 && width <= 128);
+    return is_fine ? 32 : 64;
+  }
+
+  // Of a multiply-add, in those of the best kernel written for the same instructions.
+  double attention_cost(Pass pass) const {
+    if (problem_.attention_kernel == AttentionKernel::memory_efficient)
+      return pass == Pass::forward ? kEfficientForwardCost : kEfficientBackwardCost;
+    const bool before_hopper = family_of(machine_.hardware.capability) != Family::hopper;
+    return problem_.attention_kernel == AttentionKernel::cudnn && before_hopper ? kEarlyCudnnCost : 1;
+  }
+
   Cost kernel(double math_ns, double elements_read, double elements_written, Factor route) const {
     const double bytes = elements_read * input_bytes_ + elements_written * output_bytes_;
     // A matrix-vector product streams its matrix at the same speed on either kind of core.

@@ -14,6 +14,9 @@ enum class Units : std::uint8_t {
   emulated,  // FP32 from BF16 products, or FP64 from INT8 products
 };
 
+// `usual` is any other: FlashAttention 3, Triton's, or one that was not seen.
+enum class AttentionKernel : std::uint8_t { usual, cudnn, flash2, memory_efficient };
+
 struct Problem {
   // A GEMM's batch shares an operand whose batch stride is 0 while the output's is not.
   Shape shape;
@@ -27,6 +30,7 @@ struct Problem {
   // Written for Ampere or earlier, as FlashAttention 2 is. That halves Hopper's rate and quarters
   // Blackwell's.
   bool older_kernel = false;
+  AttentionKernel attention_kernel{};
 
   double output_bytes() const { return element_bytes(output == DataType::unknown ? input : output); }
   bool operator==(const Problem&) const = default;

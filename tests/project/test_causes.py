@@ -14,7 +14,7 @@ def ranked_causes():
 def test_each_cause_has_a_file_a_place_in_the_schema_and_a_row_in_the_manual():
     causes = ranked_causes()
     files = {path.stem for path in (ROOT / "report/causes").glob("*.cpp")}
-    assert files - {"rule", "route"} == set(causes)
+    assert files - {"rule", "route"} == set(causes) - {"unfolded_batch"}  # which is in gemm_as_gemv.cpp
     assert json.loads((ROOT / "docs/report.schema.json").read_text())["$defs"]["cause"]["enum"] == causes
     section = (ROOT / "docs/causes.md").read_text().split("\n## Causes\n")[1].split("\n## ")[0]
     assert sorted(re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)) == sorted(causes)

@@ -93,7 +93,7 @@ Finding finding_of(const RootCause& root, const Report& report, const Savings& s
                   .cause = root.cause,
                   .verdict = main.facts->op.verdict(),
                   .subject = root.subject,
-                  .actionable = !main.masked};
+                  .actionable = !main.masked && !rule_of(root.cause).is_only_advice(*main.facts)};
   std::set<std::string> former_ids;
   for (const Symptom& symptom : root.symptoms) {
     former_ids.insert(symptom.fault.former_ids.begin(), symptom.fault.former_ids.end());

@@ -9,6 +9,7 @@ namespace tcwatch {
 namespace {
 
 constexpr double kLeastRatio = 1.03;          // below this the time model cannot tell a gain from none
+constexpr double kLeastDoubt = 1.25;
 constexpr Range kTransposesSaved{0.6, 1, 1};  // some remain where the layout changes
 constexpr GemmShape kLargeProduct{2048, 2048, 2048};
 
@@ -48,13 +49,16 @@ std::optional<Range> saved_with_sizes(const Facts& f, const Route& before, const
   const double gain = old_time->typical / new_time->typical;
   if (gain < kLeastRatio) return Range{};
   const Range by_model = *new_time * runs;
-  const double width = by_model.high / by_model.typical;
+  // A reasoned gain has proved to be as little as its square root.
+  const double doubt = after.reasoned ? kLeastDoubt * std::sqrt(gain) : 1;
+  const double width = by_model.high / by_model.typical * std::sqrt(doubt);
   if (!measured) {
     // Errors that both routes share cancel, so the uncertainty is that of their ratio.
-    const double spread = ratio->typical == 1 ? width : ratio->high / ratio->typical;
+    const double spread = after.reasoned ? doubt : ratio->typical == 1 ? width : ratio->high / ratio->typical;
+    const double most = after.reasoned ? gain * spread : old_time->high / new_time->typical;
     const auto saved = [&](double times) { return by_model.typical * std::max(times - 1, 0.0); };
     return Range{saved(gain / spread), saved(gain),
-                 saved(std::min(gain * spread, old_time->high / new_time->typical))};
+                 saved(std::min(gain * spread, most))};
   }
   // The time afterwards can be told from the model alone, or from the measured time and the model's ratio.
   // The errors of the two routes are only partly shared, so the best guess lies between.

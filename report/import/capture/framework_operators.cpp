@@ -39,6 +39,7 @@ Op FrameworkOperators::op_of(const capture::OpRecord& record, std::string_view d
 void FrameworkOperators::inform_library_call(Op& call, std::string_view description) {
   const Op around = described_by(description);
   call.math_attention = around.math_attention;
+  call.independent = description == "tcwatch::independent";  // from python/tcwatch/_loops.py
   auto* attention = std::get_if<AttentionShape>(&call.shape);
   const auto* asked = std::get_if<AttentionShape>(&around.shape);
   if (attention != nullptr && asked != nullptr) attention->causal = asked->causal;

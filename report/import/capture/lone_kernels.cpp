@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "report/import/operators/traffic.hpp"
 #include "report/model/steps.hpp"
+#include "report/import/operators/hidden_products.hpp"
 
 namespace tcwatch {
 
@@ -25,6 +26,13 @@ bool LoneKernels::is_start_up(Id id, const capture::LaunchesRecord& record, std:
          (!of_model || steps_.count > 1);
 }
 
+bool LoneKernels::stands_apart(Id owner, const std::function<std::string(Id)>& text) const {
+  if (!is_operator(owner)) return false;
+  const std::string description = text(operators_.at(owner).description);
+  const std::string_view name = std::string_view(description).substr(0, description.find('\n'));
+  return may_hide_product(name) && may_hide_product(name, described_arguments(description));
+}
+
 void LoneKernels::count(Id id, Id owner, std::size_t op, std::uint64_t launches) {
   if (is_operator(owner) && launches > 0) counted_[id] = {owner, op, launches};
 }
@@ -38,6 +46,7 @@ void LoneKernels::finish(Run& run, const std::function<std::string(Id)>& text) c
   std::map<Id, std::vector<OperatorCalls::Launches>> by_operator;
   for (const auto& [id, one] : counted_)
     by_operator[one.owner].push_back({&run.ops[one.op], one.config, one.launches});
+  std::vector<OperatorCalls> described;
   for (auto& [id, launches] : by_operator) {
     const capture::OperatorRecord& record = operators_.at(id);
     const std::string description = text(record.description);
@@ -46,8 +55,9 @@ void LoneKernels::finish(Run& run, const std::function<std::string(Id)>& text) c
                         std::move(launches)};
     for (const auto& each : calls.launches)
       calls.calls += static_cast<double>(each.count) / std::max(record.launches, 1U);
-    charge_traffic(calls);
+    charge_traffic(described.emplace_back(std::move(calls)));
   }
+  reveal_products(described);
   Source& source = run.sources.front();
   source.sees_operators = !operators_.empty();
   if (steps_.count > 0 && steps_.uncounted == 0) {

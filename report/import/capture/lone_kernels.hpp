@@ -20,6 +20,8 @@ class LoneKernels {
   bool is_operator(Id id) const { return operators_.contains(id); }
   // It ran before the first matrix call and never again, and is of a kind that sets a job up.
   bool is_start_up(Id id, const capture::LaunchesRecord& record, std::string_view name) const;
+  // Its operator may hide a product, so its launches are not joined to the kernel's others.
+  bool stands_apart(Id owner, const std::function<std::string(Id)>& text) const;
   void count(Id id, Id owner, std::size_t op, std::uint64_t launches);
   void configure(Id id, const LaunchConfig& config);
 

@@ -90,7 +90,7 @@ class RunBuilder {
     mark_autotuning_trials(run_.ops);
     finish_source(run_, reader_.header(),
                   {reader_.whole() && !damaged, reader_.process(ProcessKey::live_path), from_live_file_});
-    lone_.finish(run_, [this](Id id) { return reader_.text(id) ? text(id) : ""; });
+    lone_.finish(run_, any_text_);
     std::erase_if(run_.ops, [](const Op& op) { return op.calls == 0 && op.kernels.empty(); });
     return std::move(run_);
   }
@@ -220,8 +220,9 @@ class RunBuilder {
       trial = run_.ops[index].trial;
     }
     const std::size_t on = device(record.device);
+    const Id apart = lone_.stands_apart(record.op, any_text_) ? record.op : 0;
     const auto [found, fresh] =
-        lone_kernels_.try_emplace({record.name, kind, on, trial, start_up && !trial}, run_.ops.size());
+        lone_kernels_.try_emplace({record.name, kind, on, trial, start_up && !trial, apart}, run_.ops.size());
     if (fresh)
       run_.ops.push_back(
           {{.device = on, .trial = trial, .start_up = start_up && !trial, .pooled = record.pooled != 0}});
@@ -323,15 +324,16 @@ class RunBuilder {
   FrameworkOperators operators_;
   LoneKernels lone_;
   std::vector<std::size_t> operator_ops_;
-  // Its records may lie past the point of damage, so a text that is missing counts as empty.
-  CaptureAttribution attribution_{[this](Id id) { return reader_.text(id) ? text(id) : ""; }};
+  // Some records may lie past the point of damage, so a text that is missing counts as empty.
+  std::function<std::string(Id)> any_text_ = [this](Id id) { return reader_.text(id) ? text(id) : ""; };
+  CaptureAttribution attribution_{any_text_};
   Run run_;
   std::size_t text_bytes_ = 0;
   std::uint64_t counts_ = 0, times_ = 0;
   std::unordered_map<Id, std::pair<std::size_t, Interface>> ops_;
   std::unordered_map<Id, Place> places_;
-  // By name, kind of code, device, `trial` and `start_up`; and by operation, name and kind of code.
-  std::map<std::tuple<Id, unsigned, std::size_t, bool, bool>, std::size_t> lone_kernels_;
+  // By name, kind of code, device, `trial`, `start_up` and operator; and by operation, name and kind of code.
+  std::map<std::tuple<Id, unsigned, std::size_t, bool, bool, Id>, std::size_t> lone_kernels_;
   std::map<std::tuple<std::size_t, Id, unsigned>, std::size_t> kernels_;
   std::unordered_map<Id, std::vector<CodeRecord>> code_;
   std::unordered_set<std::size_t> sampled_;

@@ -35,7 +35,7 @@ constexpr std::array kTypes = std::to_array<TorchType>({
 });
 
 // "7", "[2, 2]" or "[True, False]".
-Integers integers_in(std::string_view text) {
+Integers integers_in(std::string_view text, std::int64_t least = 0) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   Integers numbers;
   for (std::string_view word : split(text, ',')) {
@@ -46,7 +46,7 @@ Integers integers_in(std::string_view text) {
       word = word.substr(1, word.size() - 2);
     if (word.ends_with(".0")) word.remove_suffix(2);
     const auto number = word.empty() ? std::nullopt : parse_integer(word);
-    if (!number || *number < 0 || *number > kMaxElements) return {};
+    if (!number || *number < least || *number > kMaxElements) return {};
     numbers.push_back(*number);
   }
   return numbers;
@@ -97,7 +97,7 @@ ArgumentList described_arguments(std::string_view description) {
 void ArgumentList::add(const ArgumentText& text) {
   Argument& argument =
       list_.emplace_back(Argument{sizes_in(text.sizes), integers_in(text.strides), type_called(text.type),
-                                  bytes_of(text.type), integers_in(text.value)});
+                                  bytes_of(text.type), integers_in(text.value), integers_in(text.value, -kMaxElements)});
   if (argument.strides.size() != argument.sizes.size()) argument.strides.clear();
 }
 

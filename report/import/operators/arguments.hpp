@@ -25,6 +25,7 @@ struct Argument {
   DataType type = DataType::unknown;
   double element_bytes = 0;  // also of types that nothing multiplies, such as bool
   Integers value;            // of a scalar or a list; True is 1
+  Integers axes;             // the same, where it may count from the end
 };
 
 class ArgumentList {

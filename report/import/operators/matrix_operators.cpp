@@ -82,14 +82,14 @@ constexpr std::array kOperators = std::to_array<MatrixOperator>({
   {"aten::_scaled_dot_product_cudnn_attention",              AttentionSignature{0, 6}},
   {"aten::_cudnn_attention_forward",                         AttentionSignature{0, 10}},
   {"aten::_flash_attention_forward",                         AttentionSignature{0, 8, false}},
-  {"aten::_efficient_attention_forward",                     AttentionSignature{0, 9, false, 4}},
+  {"aten::_efficient_attention_forward",                     AttentionSignature{0, 9, false, 4, 3}},
   {"flash_attn::_flash_attn_forward",                        AttentionSignature{0, 5, false}},
   {"aten::_scaled_dot_product_flash_attention_backward",     AttentionSignature{1, 11}, Pass::backward},
   {"aten::_scaled_dot_product_efficient_attention_backward", AttentionSignature{1, 11}, Pass::backward},
   {"aten::_scaled_dot_product_cudnn_attention_backward",     AttentionSignature{1, 14}, Pass::backward},
   {"aten::_cudnn_attention_backward",                        AttentionSignature{1, 14}, Pass::backward},
   {"aten::_flash_attention_backward",                        AttentionSignature{1, 11, false}, Pass::backward},
-  {"aten::_efficient_attention_backward",                    AttentionSignature{1, 14, false, 6}, Pass::backward},
+  {"aten::_efficient_attention_backward",                    AttentionSignature{1, 14, false, 6, 4}, Pass::backward},
   {"flash_attn::_flash_attn_backward",                       AttentionSignature{1, 11, false}, Pass::backward},
 
   {"aten::_cudnn_rnn",          RnnSignature{.input = 0, .hidden = 4, .mode = 6}},
@@ -136,6 +136,9 @@ void describe(const AttentionSignature& signature, const ArgumentList& arguments
   shape = {query.sizes[0],      query.sizes[heads], query.sizes[sequence],
            key.sizes[sequence], query.sizes[3],     pass};
   shape.causal = is_set(arguments[signature.causal]);
+  if (const Argument& bias = arguments[signature.bias]; signature.bias != kAbsent) {
+    op.mask = !bias.sizes.empty() ? AttentionMask::given : bias.value.empty() ? AttentionMask::none : AttentionMask::hides_nothing;
+  }
   const Integers& value = arguments[signature.query + 2].sizes;
   if (value.size() == 4 && value[3] != shape.head_dim) shape.value_dim = value[3];
   // The memory-efficient kernels take packed sequences as a batch of one.

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "report/import/operators/matrix_operators.hpp"
 #include "report/names/kernel_name.hpp"
+#include "report/import/operators/hidden_products.hpp"
 
 namespace tcwatch {
 namespace {
@@ -123,7 +124,10 @@ Op OpTable::described(const MatrixCall& call, Pass pass) const {
 
 void OpTable::add_kernel(const KernelRun& kernel, const Span* launcher, Site site, Issuer issuer) {
   const TextId scope = launcher != nullptr ? launcher->name : kNoText;
-  Entry*& entry = loose_kernels_[{kernel.name, kernel.device, issuer.trial, issuer.start_up}];
+  Launcher* all = launcher != nullptr && launcher->arguments != kNoText ? &launchers_[{scope, launcher->arguments}] : nullptr;
+  if (all != nullptr && all->latest == nullptr && may_hide_product(timeline_.operator_names[scope]))
+    all->may_hide_product = may_hide_product(timeline_.operator_names[scope], unpacked(timeline_.arguments[launcher->arguments]));
+  Entry*& entry = loose_kernels_[{kernel.name, kernel.device, issuer.trial, issuer.start_up, all != nullptr && all->may_hide_product ? all : nullptr}];
   if (entry == nullptr)
     entry = &entries_.emplace_back(Entry{.device = kernel.device, .scope = scope, .index = entries_.size()});
   entry->op.trial = issuer.trial;
@@ -131,15 +135,15 @@ void OpTable::add_kernel(const KernelRun& kernel, const Span* launcher, Site sit
   entry->op.by_inductor |= issuer.by_inductor;
   if (entry->scope != scope) entry->scope = kNoText;
   count(*entry, kernel, site);
-  if (launcher == nullptr || launcher->arguments == kNoText) return;
-  Launcher& all = launchers_[{scope, launcher->arguments}];
-  all.calls += std::exchange(all.latest, launcher) != launcher ? 1 : 0;
-  auto& launches = all.launches[{entry->index, kernel.config}];
+  if (all == nullptr) return;
+  all->calls += std::exchange(all->latest, launcher) != launcher ? 1 : 0;
+  auto& launches = all->launches[{entry->index, kernel.config}];
   ++launches.count;
   accumulate(launches.time_ns, std::optional(std::max<Nanoseconds>(kernel.time.end - kernel.time.start, 0)));
 }
 
 void OpTable::charge_launchers(std::vector<Op>& ops) const {
+  std::vector<OperatorCalls> operators;
   for (const auto& [key, launcher] : launchers_) {
     OperatorCalls calls{valid_utf8(timeline_.operator_names[key.first]),
                         unpacked(timeline_.arguments[key.second]),
@@ -148,8 +152,9 @@ void OpTable::charge_launchers(std::vector<Op>& ops) const {
     for (const auto& [place, launches] : launcher.launches)
       calls.launches.push_back(
           {&ops[place.first], timeline_.config(place.second), launches.count, launches.time_ns});
-    charge_traffic(calls);
+    charge_traffic(operators.emplace_back(std::move(calls)));
   }
+  reveal_products(operators);
 }
 
 void OpTable::count(Entry& entry, const KernelRun& kernel, Site site) const {

@@ -62,6 +62,7 @@ class OpTable {
   // Of one operator and its arguments.
   struct Launcher {
     const Span* latest = nullptr;
+    bool may_hide_product = false;
     double calls = 0;
     std::map<std::pair<std::size_t, TextId>, OperatorCalls::Launches> launches;  // by entry and configuration
   };
@@ -77,8 +78,8 @@ class OpTable {
   const Timeline& timeline_;
   std::deque<Entry> entries_;
   std::map<std::vector<std::uint32_t>, Entry*> calls_;
-  std::map<std::tuple<TextId, std::int32_t, bool, bool>, Entry*>
-      loose_kernels_;  // by name, device and issuer
+  // By name, device and issuer, and by the launcher where that may hide a product.
+  std::map<std::tuple<TextId, std::int32_t, bool, bool, const Launcher*>, Entry*> loose_kernels_;
   std::map<std::pair<TextId, TextId>, Launcher> launchers_;
   std::map<TextId, bool> multiplies_;
 };
