@@ -203,10 +203,10 @@ class Watcher(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore[m
 
     def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
         options = options or {}
-        if types and not all(each in PLAIN for each in types):
-            return NotImplemented  # the subclass goes first, and its own operators come back here
         if not hasattr(function, "_schema") or any(map(torch._C._get_dispatch_mode, TRACING_MODES)):
             return function(*arguments, **options)
+        if types and not all(each in PLAIN for each in types):
+            return NotImplemented  # the subclass goes first, and its own operators come back here
         operator = operator_of(function)
         if operator.launches_nothing:
             return function(*arguments, **options)

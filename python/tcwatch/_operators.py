@@ -75,12 +75,15 @@ def is_wanted() -> bool:
 def description(name: str, arguments: Iterable[Any]) -> bytes:
     """The name, and then a line `SIZES;TYPE;VALUE;STRIDES` for each argument.
 
-    An argument is a tensor's (sizes, dtype) or (sizes, dtype, strides), an integer, a dtype or None.
+    An argument is a tensor's (sizes, dtype) or (sizes, dtype, strides), (integers, None), an integer, a dtype or
+    None.
     """
 
     def line(argument: Any) -> str:
         if isinstance(argument, tuple):
             sizes, dtype, *strides = argument
+            if dtype is None:
+                return f";;{list(sizes)}"
             return f"{list(sizes)};{TYPES.get(str(dtype), ('',))[0]};;{list(*strides)}"
         return f";;{argument if isinstance(argument, int) else TYPES.get(str(argument), ('', ''))[1]}"
 

@@ -30,8 +30,8 @@ struct FarFromFloor final : Rule {
                       op.cost.provenance == Provenance::predicted ? "is predicted to take" : "takes", duration_text(op.cost.ns / runs),
                       factor_text(op.cost.ns / floor), duration_text(floor / runs), bound && bound->by_memory ? "memory" : "peak"),
             "finding a faster form",
-            {"Look for another form of the same work: other sizes, layout or type, or a fused kernel. A profile of this one kernel shows what bounds it."},
-            "The floor is a limit. No kernel may reach it for this shape."};
+            {op.kind == OpKind::attention && s.facts.seen.input == DataType::fp32 ? "If accuracy allows, run attention in half precision, which has far better kernels." : "Look for another form of the same work: other sizes, layout or type, or a fused kernel. A profile of this one kernel shows what bounds it."},
+            "No kernel may reach the floor for this shape, and a GPU that is shared or throttled slows them all."};
   }
 };
 

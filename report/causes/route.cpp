@@ -57,7 +57,8 @@ std::optional<Route> route_of(const Facts& f) {
   const KernelName& kernel = f.seen.name;
   route.problem.attention_kernel = attention_kernel_of(f);
   if (!has_cause_of_kind(op, CauseKind::kernel) && op.on_tensor_cores()) {
-    route.problem.older_kernel = kernel.generation != 0 && kernel.generation < 90;
+    using enum timing::AttentionKernel;
+    route.problem.older_kernel = (kernel.generation != 0 && kernel.generation < 90) || route.problem.attention_kernel == flash2 || route.problem.attention_kernel == memory_efficient;
   } else {
     route.misaligned = f.misaligned;
     // cuDNN pads what it needs.

@@ -64,6 +64,9 @@ struct Finding {
   std::vector<CallSite> call_sites;  // costliest first
   std::vector<std::string> layers;   // likewise
   std::string ranks;                 // says which ranks it concerns, where they differ
+
+  // A gap that nothing explains is only advice, and yet never left out.
+  bool is_prominent() const { return actionable || cause == Cause::far_from_floor; }
 };
 
 // The share of matrix work from which a finding of unknown gain is worth acting on. A missed FLOP takes many

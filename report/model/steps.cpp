@@ -9,11 +9,11 @@ namespace tcwatch {
 namespace {
 
 // Other kernels also serve to set a job up, or to log it.
-bool is_part_of_model(const Op& op) {
+bool is_part_of_model(const Op& op, bool has_loop) {
   if (op.kind != OpKind::kernel) return true;
   const KernelName& name = op.kernels.front().parsed;
   return name.role == KernelRole::matrix || name.motion == Motion::gather || name.motion == Motion::norm ||
-         name.work == KernelWork::softmax;
+         name.work == KernelWork::softmax || (has_loop && name.motion == Motion::concat);
 }
 
 }  // namespace
@@ -21,8 +21,10 @@ bool is_part_of_model(const Op& op) {
 std::uint64_t repeats_of(std::span<const Op> ops) {
   std::uint64_t repeats = 0;
   bool outside_blocks = false;
+  // Its products repeat within a step, and what joins their results does not.
+  const bool has_loop = std::ranges::any_of(ops, &Op::independent);
   for (const Op& op : ops) {
-    if (!op.counts() || (op.kind == OpKind::kernel && op.kernels.empty()) || !is_part_of_model(op)) continue;
+    if (!op.counts() || (op.kind == OpKind::kernel && op.kernels.empty()) || !is_part_of_model(op, has_loop)) continue;
     if (op.kind == OpKind::kernel && op.tally().estimated_launches > 0) continue;
     repeats = std::gcd(repeats, op.runs());
     outside_blocks |= op.layers.empty() ||

@@ -159,6 +159,7 @@ std::vector<Finding> find_root_causes(const Report& report, const RunFacts& fact
   std::ranges::stable_sort(findings, std::greater{},
                            [&](const Finding& finding) { return share_saved(finding, ledger); });
   keep_what_matters(findings, ledger);
+  std::ranges::stable_partition(findings, &Finding::is_prominent);
   std::ranges::stable_partition(findings, &Finding::actionable);
   return findings;
 }

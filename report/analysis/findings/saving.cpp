@@ -55,7 +55,7 @@ std::optional<Range> saved_with_sizes(const Facts& f, const Route& before, const
   if (!measured) {
     // Errors that both routes share cancel, so the uncertainty is that of their ratio.
     const double spread = after.reasoned ? doubt : ratio->typical == 1 ? width : ratio->high / ratio->typical;
-    const double most = after.reasoned ? gain * spread : old_time->high / new_time->typical;
+    const double most = after.reasoned ? gain * std::sqrt(spread) : old_time->high / new_time->typical;
     const auto saved = [&](double times) { return by_model.typical * std::max(times - 1, 0.0); };
     return Range{saved(gain / spread), saved(gain),
                  saved(std::min(gain * spread, most))};

@@ -18,7 +18,7 @@ std::string plain_summary(const Report& report) {
   std::string text = xml_text(report.summary.headline) + "\n\n";
   if (report.predicted()) text += "This is a prediction from a dry run.\n\n";
   for (const Finding& finding : report.findings) {
-    if (!finding.actionable) continue;
+    if (!finding.is_prominent()) continue;
     text += formatted("{}: {}\nFix: {}\nRisk: {}\n\n", name_of(finding.cause), xml_text(finding.message),
                       xml_text(finding.fix), xml_text(finding.risk));
   }

@@ -279,7 +279,7 @@ class PageData {
     return {{"id", finding.id},
             {"cause", finding.cause},
             {"verdict", finding.verdict},
-            {"actionable", finding.actionable},
+            {"prominent", finding.is_prominent()},
             {"message", finding.message},
             {"fix", finding.fix},
             {"risk", finding.risk},

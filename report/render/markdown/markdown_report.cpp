@@ -96,7 +96,7 @@ std::string findings(const Report& report) {
   std::string out;
   std::size_t actionable = 0;
   for (const Finding& finding : report.findings) {
-    if (finding.actionable && ++actionable <= kMostRows) out += finding_text(finding, report);
+    if (finding.is_prominent() && ++actionable <= kMostRows) out += finding_text(finding, report);
   }
   out += left_out(actionable, "finding");
   if (const std::size_t minor = report.findings.size() - actionable; minor > 0) {

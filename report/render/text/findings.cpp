@@ -107,7 +107,7 @@ std::string findings(const Page& page) {
   std::size_t shown = 0;
   bool room = true;
   for (const Finding& finding : page.report.findings) {
-    if (!page.everything && (!finding.actionable || shown == kMostOnOneScreen)) break;
+    if (!page.everything && (!finding.is_prominent() || shown == kMostOnOneScreen)) break;
     const std::string longer = text + (shown > 0 ? "\n" : "") + in_full(page, finding, shown + 1);
     const bool had_room = std::exchange(
         room, page.everything || shown == 0 || (room && std::ranges::count(longer, '\n') <= kLinesInFull));

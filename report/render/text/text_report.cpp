@@ -44,7 +44,7 @@ std::string brief_report(const Report& report, const std::string& report_path) {
   std::vector<std::string> lines{
       formatted("{}: {}", name_of(report.summary.diagnosis), report.summary.headline)};
   for (const Finding& finding : report.findings) {
-    if (!finding.actionable || lines.size() > kFindingsShown) break;
+    if (!finding.is_prominent() || lines.size() > kFindingsShown) break;
     const std::string place = finding.call_sites.empty() ? "" : " at " + describe(finding.call_sites.front());
     lines.push_back(formatted("  {}{}: {}", name_of(finding.cause), place, finding.fix));
   }

@@ -51,7 +51,7 @@ class ModelView {
   constructor(ops) {
     this.measure = modelMeasure(ops);
     this.root = layerTree(ops, this.measure);
-    this.atFault = new Set(report.findings.filter((finding) => finding.actionable).flatMap((finding) => finding.ops));
+    this.atFault = new Set(report.findings.filter((finding) => finding.prominent).flatMap((finding) => finding.ops));
     this.panel = html("div", { class: "layer-panel", "aria-live": "polite" });
     this.panel.append(muted("Choose a layer to see its findings and their fixes."));
     const caption =

@@ -1,6 +1,7 @@
 // The diagnosis, the findings and the triage.
 const DIAGNOSES = {
   healthy: ["tensor_core", "Healthy"],
+  unexplained: ["unknown", "Unexplained"],
   degraded: ["degraded", "Degraded"],
   missed: ["missed", "Missed Tensor Cores"],
   not_matrix_heavy: ["non_matrix", "Not matrix-heavy"],
@@ -87,8 +88,8 @@ function findingCard(finding) {
 
 function findingsSection() {
   const cards = (findings) => unfolding(findings, 5, "findings", (some) => html("div", {}, some.map(findingCard)));
-  const actionable = report.findings.filter((finding) => finding.actionable);
-  const rest = report.findings.filter((finding) => !finding.actionable);
+  const actionable = report.findings.filter((finding) => finding.prominent);
+  const rest = report.findings.filter((finding) => !finding.prominent);
   const nothing = report.diagnosis === "inconclusive" ? "Too little was seen to name a fix." : "Nothing needs a fix.";
   return [
     actionable.length > 0 ? cards(actionable) : card(nothing),
