@@ -191,7 +191,9 @@ def word_tokenizer() -> Any:
     from tokenizers import Tokenizer, models, pre_tokenizers
     from transformers import PreTrainedTokenizerFast
 
-    words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(["<p>", "<e>", *"abcdefgh"])}, "<p>"))
+    words = Tokenizer(
+        models.WordLevel({word: i for i, word in enumerate(["<p>", "<e>", *"abcdefgh"])}, "<p>")
+    )
     words.pre_tokenizer = pre_tokenizers.Whitespace()
     return PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<p>", eos_token="<e>")
 
@@ -259,15 +261,20 @@ def qwen_vl() -> None:
 
     rope = {"rope_type": "default", "mrope_section": [16, 24, 24], "rope_theta": 1e6}
     text = {"num_hidden_layers": 2, "hidden_size": 2048, "num_attention_heads": 16, "rope_parameters": rope}
-    config = Qwen2_5_VLConfig(text_config=text, vision_config={"depth": 2, "hidden_size": 1280, "out_hidden_size": 2048})
-    ids = torch.tensor([[config.vision_start_token_id, *[config.image_token_id] * 256, *range(100, 163)]]).cuda()
+    config = Qwen2_5_VLConfig(
+        text_config=text, vision_config={"depth": 2, "hidden_size": 1280, "out_hidden_size": 2048}
+    )
+    ids = torch.tensor(
+        [[config.vision_start_token_id, *[config.image_token_id] * 256, *range(100, 163)]]
+    ).cuda()
     inputs = {
         "pixel_values": torch.randn(1024, 1176).cuda(),
         "image_grid_thw": torch.tensor([[1, 32, 32]]).cuda(),
         "mm_token_type_ids": (ids == config.image_token_id).int(),
     }
     train_and_infer(
-        lambda: Qwen2_5_VLForConditionalGeneration(config), lambda model: model(ids, labels=ids, **inputs).loss
+        lambda: Qwen2_5_VLForConditionalGeneration(config),
+        lambda model: model(ids, labels=ids, **inputs).loss,
     )
 
 

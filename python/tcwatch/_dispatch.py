@@ -105,7 +105,9 @@ class Operator:
             return self.transfer(arguments, options, inputs)
         if self.is_shaped_by_values and options.get("output_size") is None:
             return self.shape(text, arguments, options, inputs)
-        kind, is_independent = _loops.note_product(inputs) if self.name in PRODUCTS and len(inputs) > 1 else (0, False)
+        kind, is_independent = (
+            _loops.note_product(inputs) if self.name in PRODUCTS and len(inputs) > 1 else (0, False)
+        )
         with announced(_loops.DESCRIPTION, inputs[0]) if is_independent else contextlib.nullcontext():
             result = self.launch(text, arguments, options)
         _loops.pass_on(inputs, list(tensors_in(result)), kind)

@@ -17,7 +17,9 @@ FEWEST_CHAINS = 8
 MOST_REMEMBERED = 1 << 16
 MOST_KINDS = 1 << 10
 
-origins: dict[int, tuple[int, int]] = {}  # by a storage's address: a bit for each kind, and its values' number
+origins: dict[
+    int, tuple[int, int]
+] = {}  # by a storage's address: a bit for each kind, and its values' number
 bits: dict[Any, int] = {}
 chains: dict[int, set[int]] = {}  # by a kind's bit: the matrices with which they started, in this pass
 fresh = itertools.count()

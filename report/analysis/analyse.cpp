@@ -6,12 +6,12 @@
 #include "report/analysis/diagnosis.hpp"
 #include "report/analysis/findings/findings.hpp"
 #include "report/analysis/findings/ranks.hpp"
+#include "report/analysis/findings/unexplained.hpp"
 #include "report/analysis/judge.hpp"
 #include "report/analysis/merge.hpp"
 #include "report/analysis/pace.hpp"
 #include "report/facts/floor.hpp"
 #include "report/signals/explain/signals.hpp"
-#include "report/analysis/findings/unexplained.hpp"
 
 namespace tcwatch {
 

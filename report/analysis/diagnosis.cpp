@@ -164,9 +164,11 @@ std::optional<Conclusion> unexplained(const Report& report) {
   }
   if (floor <= 0) return std::nullopt;
   return Conclusion{Diagnosis::unexplained,
-                    formatted("{} of {}{} goes to matrix work that takes {} the least that this GPU needs for it, and no known cause says why.",
-                              percent_text(std::min(time / report.ledger.whole_ns(), 1.0)), report.ledger.measured() ? "" : "predicted ",
-                              report.ledger.whole_text(), factor_text(time / floor))};
+                    formatted("{} of {}{} goes to matrix work that takes {} the least that this GPU needs "
+                              "for it, and no known cause says why.",
+                              percent_text(std::min(time / report.ledger.whole_ns(), 1.0)),
+                              report.ledger.measured() ? "" : "predicted ", report.ledger.whole_text(),
+                              factor_text(time / floor))};
 }
 
 Conclusion conclude(const Report& report) {

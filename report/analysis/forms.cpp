@@ -30,13 +30,18 @@ bool other_form_wins(const Rule& rule, const Facts& f) {
 
 void try_other_forms(const Facts& f, Judgement& judgement) {
   const auto rules_out_a_change = [](Cause cause) {
-    return rule_of(cause).is_form() || (rule_of(cause).kind == CauseKind::excuse && !is_excuse_by_size(cause));
+    return rule_of(cause).is_form() ||
+           (rule_of(cause).kind == CauseKind::excuse && !is_excuse_by_size(cause));
   };
-  if (!f.op.is_matrix_work() || f.op.pooled || judgement.verdict == Verdict::unknown || std::ranges::any_of(judgement.causes, rules_out_a_change)) return;
-  const bool was_excused = std::ranges::any_of(kEnumValues<Cause>, [&](Cause cause) { return is_excuse_by_size(cause) && rule_of(cause).applies(f); });
+  if (!f.op.is_matrix_work() || f.op.pooled || judgement.verdict == Verdict::unknown ||
+      std::ranges::any_of(judgement.causes, rules_out_a_change))
+    return;
+  const bool was_excused = std::ranges::any_of(
+      kEnumValues<Cause>, [&](Cause cause) { return is_excuse_by_size(cause) && rule_of(cause).applies(f); });
   for (const Cause cause : kEnumValues<Cause>) {
     const Rule& rule = rule_of(cause);
-    const bool is_untried = rule.kind == CauseKind::wasteful_form || (rule.kind == CauseKind::slow_form && was_excused);
+    const bool is_untried =
+        rule.kind == CauseKind::wasteful_form || (rule.kind == CauseKind::slow_form && was_excused);
     if (!is_untried || !rule.applies(f)) continue;
     const Judgement before = judgement;
     if (rule.is_only_advice(f)) {

@@ -6,9 +6,9 @@
 #include "base/format.hpp"
 #include "base/units.hpp"
 #include "report/analysis/backward.hpp"
+#include "report/analysis/forms.hpp"
 #include "report/causes/rule.hpp"
 #include "report/model/describe.hpp"
-#include "report/analysis/forms.hpp"
 
 namespace tcwatch {
 namespace {
@@ -147,7 +147,8 @@ Judgement judge_op(const Facts& f) {
   const Evidence evidence = op.kind == OpKind::kernel ? std::min(f.seen.evidence, Evidence::kernel_name)
                                                       : std::min(f.seen.evidence, Evidence::rule);
   if (op.counts() && f.is_hidden_product())
-    return {Verdict::missed, std::min(evidence, Evidence::kernel_name), causes_that_apply(f, CauseKind::wasteful_form)};
+    return {Verdict::missed, std::min(evidence, Evidence::kernel_name),
+            causes_that_apply(f, CauseKind::wasteful_form)};
   if (!f.seen.matrix_work) return {Verdict::non_matrix, evidence};
 
   const Causes causes = causes_that_apply(f, CauseKind::excuse, CauseKind::kernel);

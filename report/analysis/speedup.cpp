@@ -48,7 +48,8 @@ std::optional<Route> narrowed(Route route, const Facts& f, DataType type) {
 }  // namespace
 
 std::optional<Range> predicted_time(const Facts& f) {
-  if (f.op.verdict() == Verdict::non_matrix || !f.op.traffic.empty()) return timing::predict_traffic(f.op, f.hardware);
+  if (f.op.verdict() == Verdict::non_matrix || !f.op.traffic.empty())
+    return timing::predict_traffic(f.op, f.hardware);
   auto route = f.op.is_matrix_work() ? route_of(f) : std::nullopt;
   // The kernels beside it may have operations and times of their own.
   if (route && (f.op.gpu_time_ns() || f.context.neighbours.known())) route->other_ns = 0;

@@ -12,7 +12,9 @@ struct CastsAroundProduct final : WastefulForm {
 
   constexpr CastsAroundProduct() : WastefulForm(Topic::none) {}
 
-  static bool is_fp8(const Facts& f) { return f.seen.input == DataType::fp8_e4m3 || f.seen.input == DataType::fp8_e5m2; }
+  static bool is_fp8(const Facts& f) {
+    return f.seen.input == DataType::fp8_e4m3 || f.seen.input == DataType::fp8_e5m2;
+  }
 
   static double uses_of(double elements, const Facts& f) {
     const auto found = f.context.runs_by_operand.find({f.seen.input, elements});
@@ -29,12 +31,16 @@ struct CastsAroundProduct final : WastefulForm {
     const double weights = work_of(f.op.shape).a, uses = uses_of(weights, f);
     const auto narrows = cast_into(f.seen.input);
     const bool each_call = uses > 1 && around.launches_on(weights, narrows) >= kNearlyEachCall * uses;
-    return each_call && around.launches_on(weights, cast_into(DataType::fp32)) == 0 ? around.time_on(weights, narrows) / uses : 0;
+    return each_call && around.launches_on(weights, cast_into(DataType::fp32)) == 0
+               ? around.time_on(weights, narrows) / uses
+               : 0;
   }
 
   // For each call: the search for a scale, the scaling and the cast, of both operands.
   static double quantising_ns(const Facts& f) {
-    constexpr std::array kSteps{"aten::abs", "aten::amax", "aten::max", "aten::linalg_vector_norm", "aten::mul", "aten::div", "aten::clamp", "aten::_to_copy", "aten::copy_"};
+    constexpr std::array kSteps{"aten::abs",  "aten::amax", "aten::max",   "aten::linalg_vector_norm",
+                                "aten::mul",  "aten::div",  "aten::clamp", "aten::_to_copy",
+                                "aten::copy_"};
     const Neighbours& around = f.context.neighbours;
     const Work work = work_of(f.op.shape);
     double time = 0;
@@ -42,15 +48,20 @@ struct CastsAroundProduct final : WastefulForm {
       const double casts = around.launches_on(elements, cast_into(f.seen.input));
       for (const std::string_view step : kSteps) {
         const auto named = [&](const Neighbours::Pass& pass) { return pass.traffic->name == step; };
-        time += around.time_on(elements, named) * casts / std::max({around.launches_on(elements, named), casts, 1.0}) / std::max(uses_of(elements, f), 1.0);
+        time += around.time_on(elements, named) * casts /
+                std::max({around.launches_on(elements, named), casts, 1.0}) /
+                std::max(uses_of(elements, f), 1.0);
       }
     }
     return time;
   }
 
   static double casts_ns(const Facts& f) {
-    if (!f.context.neighbours.known() || f.gemm() == nullptr || f.gemm()->batch > 1 || f.is_hidden_product()) return 0;
-    return is_fp8(f) ? quantising_ns(f) : is_half_precision(f.seen.input) && !is_backward(f.op) ? weight_cast_ns(f) : 0;
+    if (!f.context.neighbours.known() || f.gemm() == nullptr || f.gemm()->batch > 1 || f.is_hidden_product())
+      return 0;
+    return is_fp8(f)                                               ? quantising_ns(f)
+           : is_half_precision(f.seen.input) && !is_backward(f.op) ? weight_cast_ns(f)
+                                                                   : 0;
   }
 
   bool applies(const Facts& f) const override { return casts_ns(f) > 0; }
@@ -67,14 +78,19 @@ struct CastsAroundProduct final : WastefulForm {
 
   Advice advise(const Situation& s) const override {
     if (is_fp8(s.facts)) {
-      return {"Scaling and casting the operands to FP8 takes longer than FP8 saves at these sizes.", "keeping small layers in BF16",
-              {"Leave these layers in BF16, or let `torch.compile` fuse their quantisation."}, "Their weights take twice the memory."};
+      return {"Scaling and casting the operands to FP8 takes longer than FP8 saves at these sizes.",
+              "keeping small layers in BF16",
+              {"Leave these layers in BF16, or let `torch.compile` fuse their quantisation."},
+              "Their weights take twice the memory."};
     }
     const std::string_view type = s.facts.seen.input == DataType::bf16 ? "bfloat16" : "half";
-    return {"Weights that are not being trained are cast from FP32 again at each call. Autocast keeps no copy under `inference_mode`, of a frozen weight, or once its block ends.",
-            "casting weights once",
-            {formatted("Store these layers' weights in the type that they are used in: `layer.{}()`.", type)},
-            "None for the products, which get the same values. A checkpoint saved afterwards has the narrower type."};
+    return {
+        "Weights that are not being trained are cast from FP32 again at each call. Autocast keeps no copy "
+        "under `inference_mode`, of a frozen weight, or once its block ends.",
+        "casting weights once",
+        {formatted("Store these layers' weights in the type that they are used in: `layer.{}()`.", type)},
+        "None for the products, which get the same values. A checkpoint saved afterwards has the narrower "
+        "type."};
   }
 };
 

@@ -13,7 +13,8 @@ struct ConvAsLinear final : WastefulForm {
   static bool tiles_its_input(const ConvShape& s) {
     for (std::size_t i = 0; i < std::min<std::size_t>(s.dimensions, s.filter.size()); ++i) {
       const bool is_whole = s.filter.at(i) == s.input.at(i);
-      if ((!is_whole && s.stride.at(i) != s.filter.at(i)) || s.padding.at(i) != 0 || s.dilation.at(i) > 1) return false;
+      if ((!is_whole && s.stride.at(i) != s.filter.at(i)) || s.padding.at(i) != 0 || s.dilation.at(i) > 1)
+        return false;
     }
     return s.groups == 1 && s.dimensions > 0;
   }
@@ -28,28 +29,38 @@ struct ConvAsLinear final : WastefulForm {
     const auto after = before ? fixed(*before, f, {}) : std::nullopt;
     const auto as_gemm = after ? time_of(*after, f.hardware) : std::nullopt;
     const auto usual = before ? time_of(*before, f.hardware) : std::nullopt;
-    return as_gemm && usual && (measured ? *measured / f.context.usual_slowness : usual->typical) > kFarSlower * as_gemm->typical;
+    return as_gemm && usual &&
+           (measured ? *measured / f.context.usual_slowness : usual->typical) > kFarSlower * as_gemm->typical;
   }
 
   void rewrite(Route& route, const Facts& f) const override {
     const ConvShape s = f.conv() != nullptr ? *f.conv() : ConvShape{.k = 1};
     const Work work = work_of(s);
-    const auto per_channel = [&](double elements) { return static_cast<std::int64_t>(elements) / std::max<std::int64_t>(s.k, 1); };
+    const auto per_channel = [&](double elements) {
+      return static_cast<std::int64_t>(elements) / std::max<std::int64_t>(s.k, 1);
+    };
     GemmShape gemm{s.k, per_channel(work.d), per_channel(work.b), s.pass == Pass::backward ? 2 : 1};
     if (s.pass == Pass::backward_data) std::swap(gemm.m, gemm.k);
     if (s.pass == Pass::backward_filter) std::swap(gemm.n, gemm.k);
     route.problem = {gemm, route.problem.input, route.problem.output,
-                     is_half_precision(route.problem.input) || f.context.tf32_seen_in_gemm ? timing::Units::tensor_cores_allowed : timing::Units::cuda_cores};
+                     is_half_precision(route.problem.input) || f.context.tf32_seen_in_gemm
+                         ? timing::Units::tensor_cores_allowed
+                         : timing::Units::cuda_cores};
     route.as_predicted = true;
-    if (s.filter != s.input) route.add_pass(Motion::copy, work.a, 2 * element_bytes(f.seen.input), f.hardware);
+    if (s.filter != s.input)
+      route.add_pass(Motion::copy, work.a, 2 * element_bytes(f.seen.input), f.hardware);
   }
 
   Advice advise(const Situation& s) const override {
-    return {"This convolution's windows do not overlap, so it is a plain GEMM, which is several times faster than cuDNN's kernel for it.",
-            "computing a convolution as a linear layer",
-            {s.under(Framework::pytorch) ? "Reshape the input to a row for each patch, and call `F.linear(rows, conv.weight.flatten(1), conv.bias)`."
-                                         : "Store the input as a row for each patch, and multiply that by the flattened filters."},
-            kOtherRounding};
+    return {
+        "This convolution's windows do not overlap, so it is a plain GEMM, which is several times faster "
+        "than cuDNN's kernel for it.",
+        "computing a convolution as a linear layer",
+        {s.under(Framework::pytorch)
+             ? "Reshape the input to a row for each patch, and call `F.linear(rows, conv.weight.flatten(1), "
+               "conv.bias)`."
+             : "Store the input as a row for each patch, and multiply that by the flattened filters."},
+        kOtherRounding};
   }
 };
 

@@ -81,20 +81,25 @@ struct UnfoldedBatch final : WastefulForm {
 
   // The shared matrix's gradient is a batch of gradients, which are then added up.
   static double time_of_sums(const Facts& f) {
-    return f.context.neighbours.time_on(work_of(f.op.shape).d, [](const auto& pass) { return pass.traffic->name == "aten::sum"; });
+    return f.context.neighbours.time_on(work_of(f.op.shape).d,
+                                        [](const auto& pass) { return pass.traffic->name == "aten::sum"; });
   }
 
   bool applies(const Facts& f) const override {
     const GemmShape* s = f.gemm();
-    if (s == nullptr || s->batch < kFewestProducts || s->groups > 1 || rows_of(*s) >= kRowsOfTile || f.is_hidden_product()) return false;
+    if (s == nullptr || s->batch < kFewestProducts || s->groups > 1 || rows_of(*s) >= kRowsOfTile ||
+        f.is_hidden_product())
+      return false;
     if (!shares_a(*s) && !shares_b(*s))
-      return is_backward(f.op) && std::min(s->m, s->n) >= kRowsOfTile && f.context.attention.find(f.op) == nullptr && time_of_sums(f) > 0;
+      return is_backward(f.op) && std::min(s->m, s->n) >= kRowsOfTile &&
+             f.context.attention.find(f.op) == nullptr && time_of_sums(f) > 0;
     return rows_of(*s) > 1 && std::min(shares_a(*s) ? s->m : s->n, s->k) >= kFewestProducts;
   }
 
   void add_to_route(Route& route, const Facts& f) const override {
     const GemmShape* s = f.gemm();
-    if (s != nullptr && !shares_a(*s) && !shares_b(*s)) route.other_ns += time_of_sums(f) / static_cast<double>(f.op.runs());
+    if (s != nullptr && !shares_a(*s) && !shares_b(*s))
+      route.other_ns += time_of_sums(f) / static_cast<double>(f.op.runs());
   }
 
   void rewrite(Route& route, const Facts& f) const override {
@@ -110,11 +115,13 @@ struct UnfoldedBatch final : WastefulForm {
 
   Advice advise(const Situation& s) const override {
     const GemmShape shape = s.facts.gemm() != nullptr ? *s.facts.gemm() : GemmShape{};
-    return {formatted("A batch of {} products of {} rows each share one matrix. They are one GEMM, which would read it once and fill its tiles.",
+    return {formatted("A batch of {} products of {} rows each share one matrix. They are one GEMM, which "
+                      "would read it once and fill its tiles.",
                       shape.batch, rows_of(shape)),
             "folding a batch into one GEMM",
             {s.under(Framework::pytorch)
-                 ? "Call `.contiguous()` on the input, and do not expand the matrix. PyTorch does not fold a transposed or sliced batch."
+                 ? "Call `.contiguous()` on the input, and do not expand the matrix. PyTorch does not fold a "
+                   "transposed or sliced batch."
                  : "Store the batch's rows as one matrix, and multiply that, without a batch."},
             kOtherRounding};
   }

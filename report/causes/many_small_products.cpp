@@ -11,7 +11,9 @@ struct ManySmallProducts final : WastefulForm {
 
   bool applies(const Facts& f) const override { return f.context.loops.find(f.op) != nullptr; }
 
-  bool is_only_advice(const Facts& f) const override { return applies(f) && !f.context.loops.find(f.op)->independent; }
+  bool is_only_advice(const Facts& f) const override {
+    return applies(f) && !f.context.loops.find(f.op)->independent;
+  }
 
   // A grouped product takes the same alignment.
   bool replaces(const Rule& /*other*/) const override { return false; }
@@ -19,7 +21,8 @@ struct ManySmallProducts final : WastefulForm {
   void rewrite(Route& route, const Facts& f) const override {
     auto* shape = std::get_if<GemmShape>(&route.problem.shape);
     if (shape == nullptr || !applies(f)) return;
-    const auto together = static_cast<std::int64_t>(std::min(f.context.loops.find(f.op)->runs_of_step, kLargestBatch));
+    const auto together =
+        static_cast<std::int64_t>(std::min(f.context.loops.find(f.op)->runs_of_step, kLargestBatch));
     shape->batch = std::min(shape->batch, std::int64_t{1} << 40) * together;
     shape->batch_stride = {};
     route.part /= static_cast<double>(together);
@@ -30,11 +33,16 @@ struct ManySmallProducts final : WastefulForm {
     std::string fix = "Make one batched call of them, or a grouped one if their sizes differ.";
     if (s.under(Framework::pytorch)) {
       fix = s.uses("transformers.models") ? "Load the model with `experts_implementation=\"grouped_mm\"`."
-                                          : "Stack matrices of one size and call `torch.bmm`. If their rows differ, as experts' do, call `torch._grouped_mm`.";
+                                          : "Stack matrices of one size and call `torch.bmm`. If their rows "
+                                            "differ, as experts' do, call `torch._grouped_mm`.";
     }
-    return {formatted("A loop makes many small products, and each pays for a launch and leaves most of the GPU idle. {}",
-                      unsure ? "Whether they need each other's results was not seen; a dry run tells." : "None needs another's result."),
-            "batching a loop of small products", {fix}, kOtherRounding};
+    return {formatted("A loop makes many small products, and each pays for a launch and leaves most of the "
+                      "GPU idle. {}",
+                      unsure ? "Whether they need each other's results was not seen; a dry run tells."
+                             : "None needs another's result."),
+            "batching a loop of small products",
+            {fix},
+            kOtherRounding};
   }
 };
 

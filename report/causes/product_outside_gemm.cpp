@@ -11,7 +11,9 @@ namespace {
 struct ProductOutsideGemm final : WastefulForm {
   bool applies(const Facts& f) const override { return f.is_hidden_product(); }
 
-  static bool is_distance_kernel(const Facts& f) { return !f.op.kernels.empty() && f.op.kernels.front().parsed.measures_distances; }
+  static bool is_distance_kernel(const Facts& f) {
+    return !f.op.kernels.empty() && f.op.kernels.front().parsed.measures_distances;
+  }
 
   void add_to_route(Route& route, const Facts& f) const override {
     const double elements = work_of(f.op.shape).multiply_adds;
@@ -20,7 +22,9 @@ struct ProductOutsideGemm final : WastefulForm {
     if (!own || runs == f.context.runs_by_scores.end() || f.op.runs() == 0) return;
     route.own_ns = own->typical / static_cast<double>(f.op.runs());
     if (!is_distance_kernel(f))
-      route.other_ns += f.context.neighbours.time_on(elements, [](const auto& /*any pass*/) { return true; }) / runs->second;
+      route.other_ns += f.context.neighbours.time_on(elements, [](const auto& /*any pass*/) {
+        return true;
+      }) / runs->second;
   }
 
   // Its operands are copied into order. Distances also need norms, a clamp and a root.
@@ -36,18 +40,35 @@ struct ProductOutsideGemm final : WastefulForm {
     constexpr const char* kAction = "computing a product as a GEMM";
     constexpr const char* kCancels = "Distances near zero lose digits, since a GEMM subtracts large sums.";
     if (is_distance_kernel(s.facts)) {
-      return {"Euclidean distances are computed pair by pair on CUDA cores, where one GEMM would give them all.", kAction,
-              {"Call `torch.cdist` with `compute_mode=\"use_mm_for_euclid_dist\"`."}, kCancels};
+      return {
+          "Euclidean distances are computed pair by pair on CUDA cores, where one GEMM would give them all.",
+          kAction,
+          {"Call `torch.cdist` with `compute_mode=\"use_mm_for_euclid_dist\"`."},
+          kCancels};
     }
-    std::string message = formatted("A matrix product is computed as a broadcast and a sum, so {:.0f} MB of terms go to memory and back.",
-                                    work_of(s.facts.op.shape).multiply_adds * element_bytes(s.facts.seen.input) / 1e6);
-    if (api == "aten::sub") return {message, kAction, {"Call `torch.cdist` on the two sets of points, without broadcasting them."}, kCancels};
+    std::string message = formatted(
+        "A matrix product is computed as a broadcast and a sum, so {:.0f} MB of terms go to memory and back.",
+        work_of(s.facts.op.shape).multiply_adds * element_bytes(s.facts.seen.input) / 1e6);
+    if (api == "aten::sub")
+      return {message,
+              kAction,
+              {"Call `torch.cdist` on the two sets of points, without broadcasting them."},
+              kCancels};
     if (api == "aten::div") {
-      return {message, kAction, {"In place of `cosine_similarity` on broadcast inputs, write `F.normalize(a, dim=-1) @ F.normalize(b, dim=-1).mT`."}, kOtherRounding};
+      return {message,
+              kAction,
+              {"In place of `cosine_similarity` on broadcast inputs, write `F.normalize(a, dim=-1) @ "
+               "F.normalize(b, dim=-1).mT`."},
+              kOtherRounding};
     }
-    const bool lacks_kernels = s.uses("transformers.models") && std::ranges::any_of(s.facts.op.by_layer, [](const LayerShare& one) { return contains(one.type, "Mamba") || contains(one.type, "Mixer"); });
-    return {message, kAction,
-            {lacks_kernels ? "Install `mamba_ssm` and `causal_conv1d`. Without their kernels, transformers falls back to this code."
+    const bool lacks_kernels =
+        s.uses("transformers.models") && std::ranges::any_of(s.facts.op.by_layer, [](const LayerShare& one) {
+          return contains(one.type, "Mamba") || contains(one.type, "Mixer");
+        });
+    return {message,
+            kAction,
+            {lacks_kernels ? "Install `mamba_ssm` and `causal_conv1d`. Without their kernels, transformers "
+                             "falls back to this code."
                            : "Write it with `torch.einsum` or `@`."},
             kOtherRounding};
   }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "report/causes/rule.hpp"
 #include "report/timing/timing.hpp"
-#include "base/text.hpp"
 
 namespace tcwatch {
 namespace {
@@ -42,8 +42,10 @@ void Route::align(const std::vector<Misalignment>& numbers) {
 timing::AttentionKernel attention_kernel_of(const Facts& f) {
   using enum timing::AttentionKernel;
   if (f.op.kind != OpKind::attention && f.seen.name.work != KernelWork::attention) return usual;
-  if (f.op.is_cudnn() || contains(f.op.api, "cudnn") || f.seen.name.origin == KernelOrigin::cudnn) return cudnn;
-  const std::string_view name = f.op.main_kernel() != nullptr ? std::string_view(f.op.main_kernel()->name) : "";
+  if (f.op.is_cudnn() || contains(f.op.api, "cudnn") || f.seen.name.origin == KernelOrigin::cudnn)
+    return cudnn;
+  const std::string_view name =
+      f.op.main_kernel() != nullptr ? std::string_view(f.op.main_kernel()->name) : "";
   if (contains(name, "fmha_cutlass")) return memory_efficient;
   return contains(name, "flash_fwd_") || contains(name, "flash_bwd_") ? flash2 : usual;
 }
@@ -58,7 +60,9 @@ std::optional<Route> route_of(const Facts& f) {
   route.problem.attention_kernel = attention_kernel_of(f);
   if (!has_cause_of_kind(op, CauseKind::kernel) && op.on_tensor_cores()) {
     using enum timing::AttentionKernel;
-    route.problem.older_kernel = (kernel.generation != 0 && kernel.generation < 90) || route.problem.attention_kernel == flash2 || route.problem.attention_kernel == memory_efficient;
+    route.problem.older_kernel = (kernel.generation != 0 && kernel.generation < 90) ||
+                                 route.problem.attention_kernel == flash2 ||
+                                 route.problem.attention_kernel == memory_efficient;
   } else {
     route.misaligned = f.misaligned;
     // cuDNN pads what it needs.

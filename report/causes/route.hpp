@@ -10,11 +10,11 @@ struct Route {
   timing::Problem problem;
   std::vector<Misalignment> misaligned;  // the numbers behind the problem's alignment
   Operands<std::uint8_t> pointer_alignment;
-  double part = 1;            // of the problem, that one call does
-  double other_ns = 0;        // that other kernels take for each call: a softmax, a cast, a padding copy
+  double part = 1;               // of the problem, that one call does
+  double other_ns = 0;           // that other kernels take for each call: a softmax, a cast, a padding copy
   std::optional<double> own_ns;  // of one call, where element-wise kernels do the work
-  bool reasoned = false;      // no measurement checks what it gains over the route that it replaces
-  bool as_predicted = false;  // it takes the time that the model gives, whatever was measured before
+  bool reasoned = false;         // no measurement checks what it gains over the route that it replaces
+  bool as_predicted = false;     // it takes the time that the model gives, whatever was measured before
 
   bool operator==(const Route&) const = default;
 

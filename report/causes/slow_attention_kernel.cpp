@@ -23,10 +23,15 @@ struct SlowAttentionKernel final : WastefulForm {
 
   bool applies(const Facts& f) const override {
     const timing::AttentionKernel kernel = attention_kernel_of(f);
-    if (kernel == usual || kernel == cudnn || kernel == fastest(f) || f.hardware.capability < 80 || !is_half_precision(f.seen.input)) return false;
-    if (kernel == memory_efficient && f.op.mask != AttentionMask::none && f.op.mask != AttentionMask::hides_nothing) return false;
+    if (kernel == usual || kernel == cudnn || kernel == fastest(f) || f.hardware.capability < 80 ||
+        !is_half_precision(f.seen.input))
+      return false;
+    if (kernel == memory_efficient && f.op.mask != AttentionMask::none &&
+        f.op.mask != AttentionMask::hides_nothing)
+      return false;
     const auto* s = std::get_if<AttentionShape>(&f.op.shape);
-    if (s != nullptr && f.op.flops_per_call()) return std::max(s->head_dim, s->value_dim) <= kLargestHead && (!s->causal || s->seq_q == s->seq_kv);
+    if (s != nullptr && f.op.flops_per_call())
+      return std::max(s->head_dim, s->value_dim) <= kLargestHead && (!s->causal || s->seq_q == s->seq_kv);
     // The split kernel serves decoding, which memory bounds.
     return f.op.time_per_run_ns() >= kShortestUnsizedNs && !contains(main_kernel_name(f.op), "splitkv");
   }
@@ -44,21 +49,28 @@ struct SlowAttentionKernel final : WastefulForm {
     const auto* shape = std::get_if<AttentionShape>(&f.op.shape);
     const bool to_cudnn = fastest(f) == cudnn;
     Advice advice{formatted("Attention runs on {}, and this GPU has a faster one in {}.",
-                            attention_kernel_of(f) == flash2 ? "FlashAttention 2's kernel" : "the memory-efficient kernel",
+                            attention_kernel_of(f) == flash2 ? "FlashAttention 2's kernel"
+                                                             : "the memory-efficient kernel",
                             to_cudnn ? "cuDNN" : "FlashAttention"),
-                  "a faster attention kernel", {}, kOtherRounding};
+                  "a faster attention kernel",
+                  {},
+                  kOtherRounding};
     if (f.op.mask == AttentionMask::hides_nothing) {
       advice.message += " Its mask hides nothing, and rules FlashAttention out.";
       advice.fix.text = "Pass `attn_mask=None` where the mask is all true.";
       advice.risk = "Batches with padding still need their mask.";
     } else if (!s.under(Framework::pytorch)) {
-      advice.fix.text = to_cudnn ? "Use cuDNN's fused attention, or FlashAttention 3 or later." : "Use FlashAttention 2.";
+      advice.fix.text =
+          to_cudnn ? "Use cuDNN's fused attention, or FlashAttention 3 or later." : "Use FlashAttention 2.";
     } else if (!to_cudnn && shape != nullptr && shape->value_dim != 0) {
       advice.message += " That needs one head size for queries, keys and values.";
-      advice.fix.text = "Pad the narrower heads with zeros, pass the original `scale`, and cut the result back.";
+      advice.fix.text =
+          "Pad the narrower heads with zeros, pass the original `scale`, and cut the result back.";
     } else {
-      advice.fix.text = formatted("Call `scaled_dot_product_attention` with `SDPBackend.{}_ATTENTION` first in `sdpa_kernel([...], set_priority=True)`, and a head size that is a multiple of 8.",
-                                  to_cudnn ? "CUDNN" : "FLASH");
+      advice.fix.text = formatted(
+          "Call `scaled_dot_product_attention` with `SDPBackend.{}_ATTENTION` first in `sdpa_kernel([...], "
+          "set_priority=True)`, and a head size that is a multiple of 8.",
+          to_cudnn ? "CUDNN" : "FLASH");
     }
     return advice;
   }

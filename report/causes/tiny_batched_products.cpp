@@ -12,7 +12,8 @@ struct TinyBatchedProducts final : WastefulForm {
 
   bool applies(const Facts& f) const override {
     const GemmShape* s = f.gemm();
-    return s != nullptr && s->batch >= kFewestProducts && std::max(s->m, s->n) <= kMostResults && s->m * s->n <= kMostResults && s->k <= kMostTerms;
+    return s != nullptr && s->batch >= kFewestProducts && std::max(s->m, s->n) <= kMostResults &&
+           s->m * s->n <= kMostResults && s->k <= kMostTerms;
   }
 
   // For each term, a product of two slices, and a sum.
@@ -27,12 +28,15 @@ struct TinyBatchedProducts final : WastefulForm {
 
   Advice advise(const Situation& s) const override {
     const GemmShape shape = s.facts.gemm() != nullptr ? *s.facts.gemm() : GemmShape{};
-    return {formatted("Each of {} products has only {} multiply-adds, and takes a whole tile of a GEMM kernel.", shape.batch, shape.m * shape.n * shape.k),
-            "element-wise code for tiny products",
-            {s.under(Framework::pytorch)
-                 ? "Write out the terms, as in `a[..., :1] * b[..., :1, :] + a[..., 1:] * b[..., 1:, :]`, or let `torch.compile` fuse a broadcast and a sum."
-                 : "Compute them in one element-wise kernel, with a product for each thread."},
-            "In half precision, each term is rounded before the sum."};
+    return {
+        formatted("Each of {} products has only {} multiply-adds, and takes a whole tile of a GEMM kernel.",
+                  shape.batch, shape.m * shape.n * shape.k),
+        "element-wise code for tiny products",
+        {s.under(Framework::pytorch)
+             ? "Write out the terms, as in `a[..., :1] * b[..., :1, :] + a[..., 1:] * b[..., 1:, :]`, or let "
+               "`torch.compile` fuse a broadcast and a sum."
+             : "Compute them in one element-wise kernel, with a product for each thread."},
+        "In half precision, each term is rounded before the sum."};
   }
 };
 

@@ -36,7 +36,10 @@ struct TooSmall final : Excuse {
     const GemmShape* s = f.gemm();
     if (s == nullptr || f.is_matrix_vector()) return false;
     // Over a long sum, the kernels for misaligned data cost far more than the empty tiles do.
-    if (s->k >= kLongSum && std::ranges::count(f.misaligned, std::min(s->m, s->n), &Misalignment::value) > 0 && is_half_precision(f.seen.input)) return false;
+    if (s->k >= kLongSum &&
+        std::ranges::count(f.misaligned, std::min(s->m, s->n), &Misalignment::value) > 0 &&
+        is_half_precision(f.seen.input))
+      return false;
     const bool large_batch = s->batch > 1 && f.op.flops_per_call() >= kLargeBatchFlops;
     return s->k < kNarrowestTile || (std::min(s->m, s->n) < kNarrowestTile && !large_batch);
   }

@@ -71,7 +71,9 @@ struct UnalignedDimension final : Misaligned {
   static bool copies_pay(const Facts& f, const Fault& fault) {
     const auto before = route_of(f);
     // A weight's gradient has no operand that could be padded once.
-    if (!before || (f.gemm() != nullptr && f.gemm()->trans_b == Transpose::transpose && f.gemm()->k > f.gemm()->m)) return true;
+    if (!before ||
+        (f.gemm() != nullptr && f.gemm()->trans_b == Transpose::transpose && f.gemm()->k > f.gemm()->m))
+      return true;
     Route after = aligned(*before, f, {.numbers = before->misaligned});
     add_copies(after, f, fault);
     return after.other_ns == 0 || may_pay(*before, after, f.hardware);

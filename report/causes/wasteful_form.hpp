@@ -1,4 +1,5 @@
-// A product written in a form that another beats. The judge times both, and keeps the cause if the other wins.
+// A product written in a form that another beats. The judge times both, and keeps the cause if the other
+// wins.
 #pragma once
 
 #include "report/causes/rule.hpp"
@@ -24,7 +25,8 @@ class WastefulForm : public Rule {
   }
 
  protected:
-  constexpr explicit WastefulForm(Topic its_topic = Topic::shapes) : Rule(CauseKind::wasteful_form, its_topic) {}
+  constexpr explicit WastefulForm(Topic its_topic = Topic::shapes)
+      : Rule(CauseKind::wasteful_form, its_topic) {}
   ~WastefulForm() = default;
 
   // Into the equivalent form, with the kernels that it needs beside it.

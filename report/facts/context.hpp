@@ -7,10 +7,10 @@
 
 #include <map>
 #include "report/facts/attention.hpp"
+#include "report/facts/loops.hpp"
 #include "report/facts/neighbours.hpp"
 #include "report/facts/observation.hpp"
 #include "report/model/hardware.hpp"
-#include "report/facts/loops.hpp"
 
 namespace tcwatch {
 
@@ -43,10 +43,10 @@ struct Context {
   Neighbours neighbours;
   Loops loops;
   std::map<std::pair<DataType, double>, double>
-      runs_by_operand;                      // of products, by an input's type and elements
+      runs_by_operand;  // of products, by an input's type and elements
   // By the elements of what they store on the way: attention's scores, or a broadcast.
   std::map<double, double> runs_by_scores;
-  std::set<std::int64_t> layer_widths;      // the inputs and outputs of linear layers
+  std::set<std::int64_t> layer_widths;  // the inputs and outputs of linear layers
   // The head sizes of attention, each with a multiple of its number of heads.
   std::map<std::int64_t, std::int64_t> head_sizes;
 };

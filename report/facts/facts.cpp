@@ -74,7 +74,8 @@ bool Facts::is_hidden_product() const {
   constexpr double kShortestUnsizedNs = 100'000;
   if (gemm() != nullptr) return !op.traffic.empty();
   // Without operators' sizes, only the kernel for distances shows what it does.
-  return !op.kernels.empty() && op.kernels.front().parsed.measures_distances && op.time_per_run_ns() >= kShortestUnsizedNs;
+  return !op.kernels.empty() && op.kernels.front().parsed.measures_distances &&
+         op.time_per_run_ns() >= kShortestUnsizedNs;
 }
 
 bool Facts::is_matrix_vector() const {

@@ -10,7 +10,8 @@ std::optional<timing::Bound> bound_of(const Facts& f) {
                                                                      : timing::Units::cuda_cores;
   auto bound = timing::lower_bound({f.op.shape, f.seen.input, f.op.dtype.d, units}, f.hardware);
   // Fused attention keeps FP32's precision, by three products in TF32.
-  if (bound && f.op.kind == OpKind::attention && f.seen.input == DataType::fp32 && units == timing::Units::tensor_cores) {
+  if (bound && f.op.kind == OpKind::attention && f.seen.input == DataType::fp32 &&
+      units == timing::Units::tensor_cores) {
     bound->by_memory = bound->ns > 3 * bound->math_ns;
     bound->ns = std::max(bound->ns, 3 * bound->math_ns);
   }

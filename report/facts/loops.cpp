@@ -36,7 +36,8 @@ bool is_independent_by_name(const Op& op) {
 
 Loops::Loops(const Run& run) {
   double steps = 0;
-  for (const Source& source : run.sources) steps += source.steps ? static_cast<double>(source.steps->count) : 1;
+  for (const Source& source : run.sources)
+    steps += source.steps ? static_cast<double>(source.steps->count) : 1;
   const bool sees_all = std::ranges::any_of(run.sources, &Source::sees_operators);
   for (const Op& op : run.ops) {
     const GemmShape* s = ungrouped(op);

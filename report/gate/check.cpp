@@ -7,13 +7,13 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/causes/rule.hpp"
 #include "report/diff/comparison.hpp"
 #include "report/gate/baseline.hpp"
 #include "report/gate/coverage.hpp"
 #include "report/gate/slowdown.hpp"
 #include "report/model/call_sites.hpp"
 #include "report/model/describe.hpp"
-#include "report/causes/rule.hpp"
 
 namespace tcwatch::gate {
 namespace {
@@ -47,7 +47,8 @@ bool is_unmeasured_form(Cause cause, const Op& op) {
 }
 
 bool rests_on_reasoning(const Case& c) {
-  return !c.all.empty() && std::ranges::all_of(c.all, [&](const Op* op) { return is_unmeasured_form(c.finding->cause, *op); });
+  return !c.all.empty() &&
+         std::ranges::all_of(c.all, [&](const Op* op) { return is_unmeasured_form(c.finding->cause, *op); });
 }
 
 bool is_secondary(const Case& c) {

@@ -24,7 +24,8 @@ std::uint64_t repeats_of(std::span<const Op> ops) {
   // Its products repeat within a step, and what joins their results does not.
   const bool has_loop = std::ranges::any_of(ops, &Op::independent);
   for (const Op& op : ops) {
-    if (!op.counts() || (op.kind == OpKind::kernel && op.kernels.empty()) || !is_part_of_model(op, has_loop)) continue;
+    if (!op.counts() || (op.kind == OpKind::kernel && op.kernels.empty()) || !is_part_of_model(op, has_loop))
+      continue;
     if (op.kind == OpKind::kernel && op.tally().estimated_launches > 0) continue;
     repeats = std::gcd(repeats, op.runs());
     outside_blocks |= op.layers.empty() ||

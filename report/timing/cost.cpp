@@ -104,8 +104,9 @@ class Pricing {
                           std::max(padding(width, head_step(width)), 64 / width);
     const bool split = units_ == Units::tensor_cores && is_single_precision(problem_.input);
     const double blocks = heads * std::ceil(queries / 128) * std::ceil(keys / kKeysOfSplit);
-    const double math = multiplier_.time(padded * (split ? kProductsForFp32Attention : attention_cost(s.pass))) *
-                        kAttentionMathCost * std::max(1.0, machine_.hardware.gpu->sm_count / blocks);
+    const double math =
+        multiplier_.time(padded * (split ? kProductsForFp32Attention : attention_cost(s.pass))) *
+        kAttentionMathCost * std::max(1.0, machine_.hardware.gpu->sm_count / blocks);
     return kernel(math, (work_.a + work_.b) * passes, s.pass == Pass::forward ? work_.d : work_.a + work_.b,
                   Factor::unmeasured);
   }
@@ -127,7 +128,8 @@ class Pricing {
   // The head sizes that a kernel is compiled for are this far apart.
   double head_step(double width) const {
     using enum AttentionKernel;
-    const bool is_fine = problem_.attention_kernel == usual || (problem_.attention_kernel == flash2 && width <= 128);
+    const bool is_fine =
+        problem_.attention_kernel == usual || (problem_.attention_kernel == flash2 && width <= 128);
     return is_fine ? 32 : 64;
   }
 

@@ -101,9 +101,9 @@ TEST_CASE("small values read back, through copies and fills") {
   cudaGetLastError();
 }
 
-TEST_CASE("a kernel's output reads as zeros, and its constant input stays") {
+TEST_CASE("a kernel changes no memory") {
   const int* input = upload(counting());
-  int* output = upload(counting());
+  int* output = upload(Row{});
   REQUIRE(launch_reverse(input, output) == cudaSuccess);
   CHECK(download(input) == counting());
   CHECK(download(output) == Row{});
@@ -175,19 +175,6 @@ TEST_CASE("a recurrent network's weights fill their buffer") {
   std::size_t bytes = 0;
   CHECK(cudnnGetRNNWeightSpaceSize(handle, network, &bytes) == CUDNN_STATUS_SUCCESS);
   CHECK(bytes == sizeof(float) * 4 * 20 * (10 + 20 + 2));
-}
-
-TEST_CASE("a PyTorch kernel is computed only if its arguments have the known layout") {
-  for (const Layout layout : {Layout::pytorch, Layout::extra_member, Layout::moved_pointer}) {
-    int* output = upload(counting());
-    launch_fill(output, 64, 7, layout);
-    CHECK(download(output)[3] == (layout == Layout::pytorch ? 7 : 0));
-  }
-  for (const Layout layout : {Layout::pytorch, Layout::other_divider}) {
-    int* output = upload(counting());
-    launch_strided_copy(output, upload(counting()), 32, layout);
-    CHECK(download(output)[3] == (layout == Layout::pytorch ? 7 : 0));
-  }
 }
 
 TEST_CASE("an unsupported call fails") {

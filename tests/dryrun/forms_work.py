@@ -88,7 +88,9 @@ def pinned_attention():
 
 
 def useless_mask():
-    attend([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION], torch.ones(2, 1, 1, 4096).bool().cuda())
+    attend(
+        [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION], torch.ones(2, 1, 1, 4096).bool().cuda()
+    )
 
 
 def needed_mask_twin():

@@ -117,6 +117,8 @@ def test_it_is_silent_in_other_programs_and_exports_only_cuda():
     ).stdout.split()
     assert [s for s in symbols if not s.startswith(("cu", "__cuda", "nccl", "nvml"))] == [
         "pthread_exit",
+        "tcwatchNullDeviceFill",
         "tcwatchNullDeviceGpu",
+        "tcwatchNullDeviceInOperator",
     ]
     assert "libstdc++" not in run("readelf", "-d", FOLDER / "libcuda.so.1").stdout

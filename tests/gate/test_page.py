@@ -63,7 +63,7 @@ def test_the_diagnosis_time_findings_and_ceilings(show):
         "Missed 30% 30.0 ms",
         "Degraded 15% 15.0 ms",
         "Tensor Cores 50% 50.0 ms",
-        "Not matrix work 5.0% 5.00 ms",
+        "Other kernels 5.0% 5.00 ms",
     ]
     assert "Fix tf32_off." in page.inner_text("#findings")
     ceilings = [text.split(",")[0] for text in page.locator("#roofline text.name").all_text_contents()]

@@ -30,13 +30,13 @@ def slow(tmp_path):
 def test_reports_show_the_speed_up_and_the_snippet(slow, form):
     typical = report_of(slow)["summary"]["speedup"]["typical"]
     shown = tcwatch("report", slow, "--format", form).stdout.replace("\\", "")
-    assert f"About {typical:.1f}x" in shown
+    assert f"would cut GPU time by {typical:.1f}x" in shown
     assert SNIPPET in shown
 
 
 def test_check_shows_them(slow):
     text = tcwatch("check", slow, expect=1).stdout
-    assert "less GPU time is within reach" in text
+    assert "Allowing TF32 would cut GPU time by" in text
     assert SNIPPET in text.splitlines()
     (result,) = json.loads(tcwatch("check", slow, "--format", "sarif", expect=1).stdout)["runs"][0]["results"]
     assert SNIPPET in result["message"]["text"].splitlines()
@@ -55,7 +55,7 @@ def test_headroom_is_one_line_and_no_finding(tmp_path):
     healthy = product(tmp_path / "healthy.json", TF32_GEMM, 1100)
     result = report_of(healthy)
     assert (result["findings"], result["summary"]["speedup"]["typical"]) == ([], 1)
-    assert "in bf16" in " ".join(tcwatch("report", healthy).stdout.split())
+    assert "BF16 would cut GPU time" in " ".join(tcwatch("report", healthy).stdout.split())
 
 
 def test_a_slow_kernel_fails_only_when_asked(tmp_path):

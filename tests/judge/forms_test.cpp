@@ -5,7 +5,9 @@
 namespace tcwatch::test {
 namespace {
 
-constexpr const char* kFlash2 = "void pytorch_flash::flash_fwd_kernel<Flash_fwd_kernel_traits<128, 128, 64, 4, false, false, cutlass::bfloat16_t>>(Flash_fwd_params)";
+constexpr const char* kFlash2 =
+    "void pytorch_flash::flash_fwd_kernel<Flash_fwd_kernel_traits<128, 128, 64, 4, false, false, "
+    "cutlass::bfloat16_t>>(Flash_fwd_params)";
 
 Call two_rows_each() {
   Call call = gemm(bf16, 2048, 2, 2048).batched(1024);
@@ -32,7 +34,8 @@ TEST_CASE("a form is a cause only if the clock agrees with the model, and then i
 
 TEST_CASE("an image's patches are a linear layer only by a timing") {
   Call patches = conv(bf16, 3, 768);
-  patches.shape = ConvShape{64, 3, 768, 1, Pass::forward, TensorLayout::nhwc, 2, {224, 224}, {16, 16}, {16, 16}, {}, {1, 1}};
+  patches.shape = ConvShape{64,         3,        768,      1,  Pass::forward, TensorLayout::nhwc, 2,
+                            {224, 224}, {16, 16}, {16, 16}, {}, {1, 1}};
   const auto is_found = [](const Op& op) { return contains(Job("h100", {op}).verdict(), "conv_as_linear"); };
   CHECK_FALSE(is_found(patches));
   CHECK_FALSE(is_found(Call(patches).ran(kAligned, 100)));
@@ -47,7 +50,10 @@ TEST_CASE("FlashAttention 2 is slow from Hopper on, where it takes real time") {
 
 TEST_CASE("cdist's direct kernel is a product, for Euclidean distances alone") {
   const auto kernel = [](const char* norm) {
-    return lone(formatted("void at::native::cdist_kernel_cuda_impl<float, at::native::dists<float>::{}>(float*)", norm), 9000);
+    return lone(
+        formatted("void at::native::cdist_kernel_cuda_impl<float, at::native::dists<float>::{}>(float*)",
+                  norm),
+        9000);
   };
   CHECK(Job("a100", {kernel("two")}).verdict() == "missed by kernel_name: product_outside_gemm");
   CHECK(Job("a100", {kernel("one")}).report().findings.empty());
@@ -59,13 +65,19 @@ TEST_CASE("experts can be batched, and other loops get advice where nothing tell
   const Report unsure = experts("layers.*.up").report();
   CHECK((unsure.findings.at(0).cause == Cause::many_small_products && !unsure.findings.at(0).actionable));
   CHECK(unsure.ops.at(0).verdict() == Verdict::tensor_core);
-  CHECK(Job("h100", {gemm(bf16, 1536, 16, 1024).times(500).ran(kAligned, 500 * 7)}).report().findings.empty());
+  CHECK(
+      Job("h100", {gemm(bf16, 1536, 16, 1024).times(500).ran(kAligned, 500 * 7)}).report().findings.empty());
 }
 
 TEST_CASE("time far above the floor is unexplained, unless it is a small part or a launch's") {
-  Call attention = Recorded{.kind = OpKind::attention, .shape = AttentionShape{8, 16, 2048, 2048, 64}, .dtype = {bf16, bf16, bf16, bf16}};
+  Call attention = Recorded{.kind = OpKind::attention,
+                            .shape = AttentionShape{8, 16, 2048, 2048, 64},
+                            .dtype = {bf16, bf16, bf16, bf16}};
   const auto diagnosis = [](const Op& op, double others_us) {
-    return Job("a100", {op, big(bf16).times(static_cast<std::uint64_t>(others_us / 550)).ran(kAligned, others_us)}).report().summary.diagnosis;
+    return Job("a100",
+               {op, big(bf16).times(static_cast<std::uint64_t>(others_us / 550)).ran(kAligned, others_us)})
+        .report()
+        .summary.diagnosis;
   };
   // Its floor is 0.44 ms.
   CHECK(diagnosis(Call(attention).ran(kAligned, 2500), 5500) == Diagnosis::unexplained);

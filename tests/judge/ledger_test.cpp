@@ -89,11 +89,15 @@ TEST_CASE("a fallback that costs 3% of GPU time is worth acting on") {
 TEST_CASE("a job on part of a GPU is not slow for its shapes") {
   Job job("a100", {big(bf16).ran(kAligned, 4000), gemm(bf16, 8192, 4096, 4096).ran(kAligned, 8000),
                    gemm(bf16, 2048, 4096, 4096).ran(kAligned, 2000)});
-  const auto slow_shapes = [](const Job& one) { return std::ranges::count(one.report().findings, Cause::slow_for_shape, &Finding::cause); };
+  const auto slow_shapes = [](const Job& one) {
+    return std::ranges::count(one.report().findings, Cause::slow_for_shape, &Finding::cause);
+  };
   CHECK(slow_shapes(job) == 0);
   job.ops.push_back(gemm(bf16, 1024, 4096, 4096).ran(kAligned, 20'000));
   CHECK(slow_shapes(job) == 1);
-  CHECK(slow_shapes(Job("a100", {big(bf16).ran(kAligned, 4000)}).with("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "15")) == 0);
+  CHECK(slow_shapes(
+            Job("a100", {big(bf16).ran(kAligned, 4000)}).with("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "15")) ==
+        0);
 }
 
 TEST_CASE("the values' own head size counts in attention") {

@@ -42,7 +42,7 @@ MAY_INCLUDE = {
     "report/tune": "report/model report/causes",
     "report/render": "gpus report/model report/names report/signals",
     "report/render/html": "gpus report/model report/names report/signals report/render",
-    "report/gate": "report/model report/causes report/diff report/render",
+    "report/gate": "report/model report/analysis report/causes report/diff report/render",
     "report/diff": "gpus report/model report/names report/timing report/facts report/signals report/render",
     "report/fleet": "capture report/model report/import report/import/capture report/import/stream "
     "report/analysis report/gate report/diff report/render",

@@ -187,7 +187,7 @@ def test_trials_neither_hide_a_miss_from_the_check_nor_slow_a_run_in_a_diff(tmp_
     assert tcwatch("diff", plain, tuned).stdout.startswith("Same work in the same time")
     saved = tmp_path / "report.json"
     tcwatch("report", tuned, "--format", "json", "-o", saved)
-    assert "Autotuning trials took 50.0 ms" in tcwatch("report", saved).stdout
+    assert "autotuning trials, 50.0 ms" in tcwatch("report", saved).stdout
 
 
 def test_storage_is_not_guessed_without_strides(tmp_path):

@@ -1,6 +1,7 @@
 """The shared workloads get the right answer, and the baselines that release 8802c91 wrote for them pass."""
 
 import json
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
@@ -70,14 +71,17 @@ def test_a_new_fault_in_the_same_layers_fails_against_an_old_baseline(dry_run):
     "name", [pytest.param(n, marks=() if n == "numpy_float64" else pytest.mark.full) for n in FAULTY]
 )
 def test_the_fixed_twin_is_silent_and_predicted_to_be_faster(dry_run, name):
-    gpu, cause = FAULTY[name]
+    gpu = FAULTY[name][0]
     before, after = dry_run(name, gpu), dry_run(name, gpu, "fixed")
     assert actionable(after) == set()
     old, new = (report_of(path)["summary"] for path in (before, after))
     assert new["speedup"]["typical"] == 1
-    ratio = old["predicted_time_ns"]["typical"] / new["predicted_time_ns"]["typical"]
-    # The saving assumes PyTorch's own fused kernels. On Hopper it may choose cuDNN's, at twice the rate.
-    assert old["speedup"]["low"] <= ratio <= old["speedup"]["high"] * (2 if "attention" in cause else 1)
+    ratio = old["predicted_kernel_time_ns"]["typical"] / new["predicted_kernel_time_ns"]["typical"]
+    # These two twins change the model's sizes, where the finding pads them at each call.
+    if name in ("masked_head_size_36", "swiglu_two_thirds"):
+        assert old["speedup"]["typical"] <= ratio
+    else:
+        assert old["speedup"]["typical"] == pytest.approx(ratio, rel=0.15)
     result = json.loads(tcwatch("diff", before, after, "--format", "json").stdout)
     assert result["speedup"] is None
     if result["same_work"]:
@@ -110,3 +114,59 @@ def test_lost_autocast_fails_against_its_baseline(dry_run):
 @pytest.mark.parametrize("arguments", [(), pytest.param(("flash",), marks=pytest.mark.full)])
 def test_packed_attention_dilutes_no_miss(dry_run, arguments):
     tcwatch("check", dry_run("packed_attention", "h100", *arguments), "--max-missed", "15", expect=1)
+
+
+# The script and its arguments, its GPU, its cause, and any gain of that operation that a public report measured.
+FORMS = [
+    ("linear_on_a_transposed_batch", "a100", "unfolded_batch", 3.9),
+    ("loop_over_experts", "h100", "many_small_products", 3.5),
+    ("rotary_as_tiny_products", "h200-nvl", "tiny_batched_products", None),
+    ("conv3d_patch_embedding", "h100", "conv_as_linear", None),
+    ("scan_by_broadcast_and_sum", "a10g", "product_outside_gemm", None),
+    ("cdist_without_matmul", "a100", "product_outside_gemm", None),
+    ("flash2_on_hopper", "h100", "slow_attention_kernel", 1.9),
+    ("mask_that_hides_nothing", "rtx6000ada", "slow_attention_kernel", 1.3),
+    ("gqa_decode_on_t4 old", "t4", "attention_math_backend", None),
+    ("autocast_recasts_weights", "rtx4090", "casts_around_product", 1.24),
+    ("odd_few_rows_long_sum", "a100", "unaligned_dimension", None),
+]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("command", "gpu", "cause", "reported"), FORMS)
+def test_a_wasteful_form_gets_its_cause_and_its_twin_does_not(dry_run, command, gpu, cause, reported):
+    name, *arguments = command.split()
+    report = report_of(dry_run(name, gpu, *arguments))
+    assert (report["findings"][0]["cause"], report["findings"][0]["actionable"]) == (cause, True)
+    gain = report["summary"]["speedup"]
+    assert reported is None or gain["low"] <= reported <= gain["high"]
+    # The scan's twin multiplies in FP32.
+    assert actionable(dry_run(name, gpu, *arguments, "fixed")) <= {"fp32_in_mixed_run"}
+
+
+@pytest.mark.full
+def test_a_graph_counts_each_replay(dry_run):
+    ops = report_of(dry_run("graphs_by_batch_size", "h100"))["ops"]
+    assert {op["replayed_calls"] > 0 for op in ops if op["kind"] == "gemm" and op["shape"]["n"] == 64} == {
+        True
+    }
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=() if n == "mha_need_weights" else pytest.mark.full) for n in FAULTY],
+)
+def test_watching_operators_changes_no_launch(dry_run, shared, torch_python, name, tmp_path):
+    def launches(path):
+        counts = Counter()
+        for op in report_of(path)["ops"]:
+            counts[op["api"] or ""] += op["calls"] if (op["api"] or "").startswith("cu") else 0
+            for kernel in op["kernels"]:
+                counts[kernel["name"]] += kernel["launches"]
+        return +counts
+
+    gpu, script = FAULTY[name][0], shared / "workloads" / f"{name}.py"
+    tcwatch(
+        "run", "--dry-run", gpu, "-o", tmp_path, "--", torch_python, script, env={"TCWATCH_OPERATORS": "0"}
+    )
+    assert launches(tmp_path) == launches(dry_run(name, gpu))

@@ -8,7 +8,7 @@
 namespace tcwatch {
 namespace {
 
-constexpr double kLeastRatio = 1.03;          // below this the time model cannot tell a gain from none
+constexpr double kLeastRatio = 1.03;  // below this the time model cannot tell a gain from none
 constexpr double kLeastDoubt = 1.25;
 constexpr Range kTransposesSaved{0.6, 1, 1};  // some remain where the layout changes
 constexpr GemmShape kLargeProduct{2048, 2048, 2048};
@@ -57,8 +57,7 @@ std::optional<Range> saved_with_sizes(const Facts& f, const Route& before, const
     const double spread = after.reasoned ? doubt : ratio->typical == 1 ? width : ratio->high / ratio->typical;
     const double most = after.reasoned ? gain * std::sqrt(spread) : old_time->high / new_time->typical;
     const auto saved = [&](double times) { return by_model.typical * std::max(times - 1, 0.0); };
-    return Range{saved(gain / spread), saved(gain),
-                 saved(std::min(gain * spread, most))};
+    return Range{saved(gain / spread), saved(gain), saved(std::min(gain * spread, most))};
   }
   // The time afterwards can be told from the model alone, or from the measured time and the model's ratio.
   // The errors of the two routes are only partly shared, so the best guess lies between.

@@ -15,15 +15,19 @@ constexpr double kLeastGapNs = 15'000;  // of a call. A few launches take as lon
 bool is_far(const Op& op) {
   const auto floor = static_cast<double>(op.floor_time_ns.value_or(0));
   // Time that it shared with another kernel says nothing about it.
-  const double shared = op.gpu_time_ns() > 0 ? static_cast<double>(op.overlapped_ns.value_or(0)) / static_cast<double>(*op.gpu_time_ns()) : 0;
+  const double shared = op.gpu_time_ns() > 0 ? static_cast<double>(op.overlapped_ns.value_or(0)) /
+                                                   static_cast<double>(*op.gpu_time_ns())
+                                             : 0;
   const double own = op.cost.ns * (1 - shared);
-  return op.is_matrix_work() && floor > 0 && own >= kFar * floor && own - floor >= kLeastGapNs * static_cast<double>(op.runs());
+  return op.is_matrix_work() && floor > 0 && own >= kFar * floor &&
+         own - floor >= kLeastGapNs * static_cast<double>(op.runs());
 }
 
 }  // namespace
 
 bool mark_unexplained(Report& report) {
-  const Cause gap = *std::ranges::find(kEnumValues<Cause>, CauseKind::gap, [](Cause cause) { return rule_of(cause).kind; });
+  const Cause gap =
+      *std::ranges::find(kEnumValues<Cause>, CauseKind::gap, [](Cause cause) { return rule_of(cause).kind; });
   std::unordered_set<std::string_view> explained;
   for (const Finding& finding : report.findings) {
     if (finding.actionable || finding.cause == gap) explained.insert(finding.ops.begin(), finding.ops.end());

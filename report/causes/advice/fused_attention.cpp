@@ -51,14 +51,18 @@ std::optional<Route> fused(const Facts& f, DataType type) {
   if (!shape) return std::nullopt;
   const bool backward = is_backward(f.op);
   shape->pass = backward ? Pass::backward : Pass::forward;
+  const bool pads = shape->head_dim % 8 != 0;
   shape->head_dim = rounded_up(shape->head_dim, 8);
   // PyTorch's own fused kernels were written for Ampere.
   const bool by_cudnn = f.context.prefers_cudnn_attention && is_half_precision(type);
-  return Route{.problem = {.shape = *shape,
-                           .input = type,
-                           .units = timing::Units::tensor_cores,
-                           .older_kernel = !by_cudnn},
-               .part = backward ? 0.25 : 0.5};
+  Route route{.problem = {.shape = *shape,
+                          .input = type,
+                          .units = timing::Units::tensor_cores,
+                          .older_kernel = !by_cudnn},
+              .part = backward ? 0.25 : 0.5};
+  const Work work = work_of(*shape);
+  if (pads) route.add_pass(Motion::copy, (work.a + work.b) * route.part, 2 * element_bytes(type), f.hardware);
+  return route;
 }
 
 DataType fused_type(DataType given, const Facts& f) {

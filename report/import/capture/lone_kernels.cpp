@@ -1,9 +1,9 @@
 #include "report/import/capture/lone_kernels.hpp"
 
 #include "base/text.hpp"
+#include "report/import/operators/hidden_products.hpp"
 #include "report/import/operators/traffic.hpp"
 #include "report/model/steps.hpp"
-#include "report/import/operators/hidden_products.hpp"
 
 namespace tcwatch {
 

@@ -95,9 +95,9 @@ ArgumentList described_arguments(std::string_view description) {
 }
 
 void ArgumentList::add(const ArgumentText& text) {
-  Argument& argument =
-      list_.emplace_back(Argument{sizes_in(text.sizes), integers_in(text.strides), type_called(text.type),
-                                  bytes_of(text.type), integers_in(text.value), integers_in(text.value, -kMaxElements)});
+  Argument& argument = list_.emplace_back(
+      Argument{sizes_in(text.sizes), integers_in(text.strides), type_called(text.type), bytes_of(text.type),
+               integers_in(text.value), integers_in(text.value, -kMaxElements)});
   if (argument.strides.size() != argument.sizes.size()) argument.strides.clear();
 }
 

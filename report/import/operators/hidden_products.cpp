@@ -1,9 +1,9 @@
 #include "report/import/operators/hidden_products.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
-#include <cmath>
 
 #include "base/text.hpp"
 #include "report/model/identity.hpp"
@@ -27,7 +27,8 @@ struct Broadcast {
 // Whether a tensor has different values along the axis so far from the end.
 bool varies(const Argument& tensor, std::size_t back) {
   const std::size_t rank = tensor.sizes.size();
-  return back <= rank && tensor.sizes[rank - back] > 1 && (tensor.strides.empty() || tensor.strides[rank - back] != 0);
+  return back <= rank && tensor.sizes[rank - back] > 1 &&
+         (tensor.strides.empty() || tensor.strides[rank - back] != 0);
 }
 
 Broadcast broadcast_of(std::string_view name, Argument left, Argument right) {
@@ -41,13 +42,16 @@ Broadcast broadcast_of(std::string_view name, Argument left, Argument right) {
   if (divides && std::ranges::count(left.strides, 0) == 0) return {};
   Broadcast result;
   for (std::size_t back = std::max(left.sizes.size(), right.sizes.size()); back > 0; --back) {
-    const auto size_of = [&](const Argument& one) { return back <= one.sizes.size() ? one.sizes[one.sizes.size() - back] : 1; };
+    const auto size_of = [&](const Argument& one) {
+      return back <= one.sizes.size() ? one.sizes[one.sizes.size() - back] : 1;
+    };
     const bool in_left = varies(left, back), in_right = varies(right, back);
     result.sizes.push_back(std::max(size_of(left), size_of(right)));
     result.axes.push_back(!in_left ? Axis::right : in_right != divides ? Axis::shared : Axis::left);
   }
   // The other of its two divisions belongs to the same product.
-  const auto first = std::ranges::mismatch(result.sizes, Integers(result.sizes.size(), 1)).in1 - result.sizes.begin();
+  const auto first =
+      std::ranges::mismatch(result.sizes, Integers(result.sizes.size(), 1)).in1 - result.sizes.begin();
   const bool is_second = divides && first < std::ssize(result.axes) && result.axes[first] == Axis::right;
   return is_second ? Broadcast{} : result;
 }
@@ -63,7 +67,10 @@ std::optional<GemmShape> product_of(const Broadcast& broadcast, const Integers& 
     const bool sums = std::ranges::count(summed, i) + std::ranges::count(summed, i - rank) > 0;
     const Axis axis = broadcast.axes[i];
     if (sums && axis != Axis::shared && broadcast.sizes[i] > 1) return std::nullopt;
-    (sums ? shape.k : axis == Axis::shared ? shape.batch : axis == Axis::left ? shape.n : shape.m) *= broadcast.sizes[i];
+    (sums                   ? shape.k
+     : axis == Axis::shared ? shape.batch
+     : axis == Axis::left   ? shape.n
+                            : shape.m) *= broadcast.sizes[i];
   }
   return std::min({shape.m, shape.n, shape.k}) >= kShortestSide ? std::optional(shape) : std::nullopt;
 }
@@ -76,9 +83,12 @@ struct Uses {
   void add(const OperatorCalls& calls) {
     const std::string_view name = calls.name;
     const bool is_norm = name == "aten::linalg_vector_norm" || name == "aten::norm";
-    if (is_norm || name == "aten::sum" || name == "aten::mean") sums.insert(calls.arguments[is_norm ? 2 : 1].axes);
-    const bool is_other_norm = is_norm && !calls.arguments[1].value.empty() && calls.arguments[1].value != Integers{2};
-    squared |= is_norm || name.starts_with("aten::pow") || (name == "aten::mul" && calls.arguments[0].sizes == calls.arguments[1].sizes);
+    if (is_norm || name == "aten::sum" || name == "aten::mean")
+      sums.insert(calls.arguments[is_norm ? 2 : 1].axes);
+    const bool is_other_norm =
+        is_norm && !calls.arguments[1].value.empty() && calls.arguments[1].value != Integers{2};
+    squared |= is_norm || name.starts_with("aten::pow") ||
+               (name == "aten::mul" && calls.arguments[0].sizes == calls.arguments[1].sizes);
     absolute |= is_other_norm || name.starts_with("aten::abs");
   }
 };
@@ -87,7 +97,9 @@ void reveal(const OperatorCalls& calls, const GemmShape& shape) {
   const auto main = std::ranges::max_element(calls.launches, {}, &OperatorCalls::Launches::count);
   if (main == calls.launches.end()) return;
   Op& op = *main->op;
-  if (op.traffic.empty() || op.kind != OpKind::kernel || (calls.name == kDistances && !op.kernels.front().parsed.measures_distances)) return;
+  if (op.traffic.empty() || op.kind != OpKind::kernel ||
+      (calls.name == kDistances && !op.kernels.front().parsed.measures_distances))
+    return;
   op.former_ids = {id_of(op)};
   op.kind = OpKind::gemm;
   op.api = calls.name;
@@ -95,11 +107,14 @@ void reveal(const OperatorCalls& calls, const GemmShape& shape) {
   const DataType type = calls.arguments[0].type;
   op.dtype = {type, type, type, type};
   const double launches_of_call = std::max(static_cast<double>(main->count) / calls.calls, 1.0);
-  const auto calls_in = [&](std::uint64_t launches) { return static_cast<std::uint64_t>(std::ceil(static_cast<double>(launches) / launches_of_call)); };
+  const auto calls_in = [&](std::uint64_t launches) {
+    return static_cast<std::uint64_t>(std::ceil(static_cast<double>(launches) / launches_of_call));
+  };
   op.calls = calls_in(op.launches());
   for (RegionShare& region : op.by_region) region.calls = calls_in(region.launches);
   // That kernel reads both rows again for each pair, mostly from the cache.
-  if (calls.name == kDistances) op.traffic.front().bytes = work_of(op.shape).multiply_adds * element_bytes(type);
+  if (calls.name == kDistances)
+    op.traffic.front().bytes = work_of(op.shape).multiply_adds * element_bytes(type);
 }
 
 }  // namespace
@@ -122,7 +137,8 @@ void reveal_products(std::span<const OperatorCalls> operators) {
   std::map<Integers, Uses> by_sizes;
   for (const OperatorCalls& calls : operators) by_sizes[calls.arguments[0].sizes].add(calls);
   for (const OperatorCalls& calls : operators) {
-    if (!may_hide_product(calls.name, calls.arguments) || element_bytes(calls.arguments[0].type) < 2) continue;
+    if (!may_hide_product(calls.name, calls.arguments) || element_bytes(calls.arguments[0].type) < 2)
+      continue;
     const Broadcast broadcast = broadcast_of(calls.name, calls.arguments[0], calls.arguments[1]);
     const Uses uses = calls.name == kDistances ? Uses{{{-1}}} : by_sizes[broadcast.sizes];
     if (calls.name == "aten::sub" && (!uses.squared || uses.absolute)) continue;

@@ -137,7 +137,9 @@ void describe(const AttentionSignature& signature, const ArgumentList& arguments
            key.sizes[sequence], query.sizes[3],     pass};
   shape.causal = is_set(arguments[signature.causal]);
   if (const Argument& bias = arguments[signature.bias]; signature.bias != kAbsent) {
-    op.mask = !bias.sizes.empty() ? AttentionMask::given : bias.value.empty() ? AttentionMask::none : AttentionMask::hides_nothing;
+    op.mask = !bias.sizes.empty()  ? AttentionMask::given
+              : bias.value.empty() ? AttentionMask::none
+                                   : AttentionMask::hides_nothing;
   }
   const Integers& value = arguments[signature.query + 2].sizes;
   if (value.size() == 4 && value[3] != shape.head_dim) shape.value_dim = value[3];

@@ -35,7 +35,7 @@ struct AttentionSignature {
   int causal = kAbsent;
   bool heads_before_sequence = true;
   int offsets = kAbsent;  // where each packed sequence starts
-  int bias = kAbsent;     // which is how a mask arrives. A dry run gives the value 0 for one that is all zeros
+  int bias = kAbsent;  // which is how a mask arrives. A dry run gives the value 0 for one that is all zeros
 };
 
 struct RnnSignature {

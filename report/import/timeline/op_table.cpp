@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "report/import/operators/hidden_products.hpp"
 #include "report/import/operators/matrix_operators.hpp"
 #include "report/names/kernel_name.hpp"
-#include "report/import/operators/hidden_products.hpp"
 
 namespace tcwatch {
 namespace {
@@ -124,10 +124,14 @@ Op OpTable::described(const MatrixCall& call, Pass pass) const {
 
 void OpTable::add_kernel(const KernelRun& kernel, const Span* launcher, Site site, Issuer issuer) {
   const TextId scope = launcher != nullptr ? launcher->name : kNoText;
-  Launcher* all = launcher != nullptr && launcher->arguments != kNoText ? &launchers_[{scope, launcher->arguments}] : nullptr;
+  Launcher* all = launcher != nullptr && launcher->arguments != kNoText
+                      ? &launchers_[{scope, launcher->arguments}]
+                      : nullptr;
   if (all != nullptr && all->latest == nullptr && may_hide_product(timeline_.operator_names[scope]))
-    all->may_hide_product = may_hide_product(timeline_.operator_names[scope], unpacked(timeline_.arguments[launcher->arguments]));
-  Entry*& entry = loose_kernels_[{kernel.name, kernel.device, issuer.trial, issuer.start_up, all != nullptr && all->may_hide_product ? all : nullptr}];
+    all->may_hide_product =
+        may_hide_product(timeline_.operator_names[scope], unpacked(timeline_.arguments[launcher->arguments]));
+  Entry*& entry = loose_kernels_[{kernel.name, kernel.device, issuer.trial, issuer.start_up,
+                                  all != nullptr && all->may_hide_product ? all : nullptr}];
   if (entry == nullptr)
     entry = &entries_.emplace_back(Entry{.device = kernel.device, .scope = scope, .index = entries_.size()});
   entry->op.trial = issuer.trial;
