@@ -60,7 +60,7 @@ class Trial:
         backward = torch.Tensor.backward
 
         def noting_loss(tensor: Any, *arguments: Any, **options: Any) -> Any:
-            self.loss = tensor.detach() if tensor.numel() == 1 and not IS_DRY_RUN else None
+            self.loss = tensor.detach() if tensor.numel() == 1 and not self.order["predicts"] else None
             return backward(tensor, *arguments, **options)
 
         torch.Tensor.backward = noting_loss

@@ -87,12 +87,10 @@ class Steps:
     def before_product(self, _: Any, *arguments: Any, **__: Any) -> Any:
         tensors = [each for each in arguments if type(each) in (torch.Tensor, torch.nn.Parameter)]
         if tensors and self.is_outermost():
-            caller = sys._getframe(2)
-            while caller.f_back and "Routes" in caller.f_globals and caller.f_code.co_name == "linear":
-                caller = caller.f_back
-            if not ("Routes" in caller.f_globals or caller.f_globals.get("__package__") == "tcwatch"):
-                weights = tuple(id(each) for each in tensors if each.requires_grad and each.is_leaf)
-                self.note(
-                    (caller.f_code, caller.f_lasti, weights[-1:] if len(tensors) > 1 else ()), tensors[0]
-                )
+            caller, offers = sys._getframe(), 0
+            while caller.f_back and caller.f_globals.get("__name__", "").startswith("tcwatch"):
+                caller, offers = caller.f_back, offers + (caller.f_code.co_name == "offer")
+            if offers == 1:  # not a fix's own call
+                weights = tuple(id(each) for each in tensors if isinstance(each, torch.nn.Parameter))
+                self.note((caller.f_code, caller.f_lasti, weights), tensors[0])
         return NotImplemented

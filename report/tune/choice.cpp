@@ -190,7 +190,7 @@ class Chooser {
     if (kept().size() < before) return;
     // With none, the job may have failed for what the fixes before left behind.
     const FixCalls suspects = failed.fixes.empty() ? kept() : failed.fixes;
-    for (const std::string& call : suspects) {
+    for (const std::string& call : suspects | std::views::reverse) {
       const std::string failure =
           suspects.size() == 1 ? seen.failure : attempt({{call}, true, seen.steps + 1}).failure;
       if (!failure.empty()) return drop(call, "the job " + failure);
