@@ -41,6 +41,7 @@ Answer read_answer(std::string_view text) {
       return read_numbers(key == "seconds" ? seen.seconds : seen.losses);
     const std::string_view value = json.value();
     if (key == "state") answer.state = value;
+    if (key == "compiled") answer.compiled = value == "true";
     if (key == "whole") answer.whole = unescaped(value);
     if (key == "order") answer.order = whole_number(value).value_or(0);
     if (key == "ranks") answer.ranks = whole_number(value).value_or(1);

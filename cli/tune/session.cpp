@@ -174,6 +174,7 @@ Session::Observation Session::carry_out(const tune::Trial& trial, bool observes)
   if (!failure.empty()) return seen;
   std::vector<std::string> captures;
   for (const Answer& answer : answers) {
+    compiled |= answer.compiled;
     if (observes && !answer.whole.empty()) captures.push_back(answer.whole);
   }
   if (!captures.empty()) seen.report = report_of_captures(captures);

@@ -35,7 +35,6 @@ tune::Choice tune_in(Session& session, Precision allowed) {
     throw Error("no process of the job used PyTorch on a GPU, and only such a job can be tuned{}",
                 session.predicts() ? "" : "; without a GPU, add --dry-run GPU");
   }
-  session.compiled = std::ranges::any_of(report->ops, &Op::by_inductor);
   std::vector<tune::Candidate> candidates;
   tune::add_candidates(candidates, *report, allowed);
   session.definitions = tune::definitions_of(candidates);

@@ -130,6 +130,8 @@ class Trial:
         if "LOCAL_WORLD_SIZE" in os.environ and int(os.environ.get("WORLD_SIZE", ranks)) > ranks:
             state = "on several machines"
         answer = {"order": self.number, "state": state, "ranks": ranks, "steps": self.all_steps}
+        graphs = getattr(sys.modules.get("torch._dynamo.utils"), "counters", {}).get("stats", {})
+        answer["compiled"] = graphs.get("unique_graphs", 0) > 0
         answer |= {"fixes": list(self.fixes.seen.values()), **more}
         write(self.folder / f"{self.pid}.json", json.dumps(answer).encode())
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tcwatch._fixes.routing import ATTENTION, CONVOLUTIONS, PRODUCTS, routes_of
+from tcwatch._fixes.routing import ATTENTION, CONVOLUTIONS, MODULES, PRODUCTS, routes_of
 
 torch: Any = sys.modules["torch"]
 MOST_CHECKED = 256  # distinct calls
@@ -30,6 +30,14 @@ SWITCHES = [
     *map(attribute, ("cudnn.conv.fp32_precision", "cudnn.rnn.fp32_precision")),
     (lambda: torch.cuda.tunable.is_enabled(), lambda value: torch.cuda.tunable.enable(value)),
 ]
+
+
+def is_switch(fix: str) -> bool:
+    return fix.startswith("hold(")
+
+
+def is_autocast(fix: str) -> bool:
+    return fix.startswith("use_autocast(")
 
 
 def read(getter: Callable[[], Any]) -> Any:
@@ -80,7 +88,7 @@ class TriedFixes:
         self.reroute = self.names.get("reroute")
         self.names.update(say_if_idle=lambda *_: None)
         self.own_switches, self.holds_switches = switches, False
-        self.added: dict[Any, list[Any]] = {}
+        self.in_use: list[tuple[Any, Any]] = []
         self.seen: dict[str, dict[str, Any]] = {}
         self.to_check: list[str] = []
         self.checked: set[Any] = set()
@@ -94,7 +102,8 @@ class TriedFixes:
 
     def begin(self, fixes: list[str], checks: bool, compiled: bool) -> None:
         self.fixes = fixes
-        self.seen = {fix: {"call": fix, "matched": fix.startswith("hold(")} for fix in fixes}
+        self.made: dict[str, list[tuple[Any, Any]]] = {}
+        self.seen = {fix: {"call": fix, "matched": is_switch(fix)} for fix in fixes}
         self.use(fixes)
         self.to_check, self.checked = fixes if checks else [], set()
         for routes in self.functions if self.to_check else []:
@@ -111,22 +120,30 @@ class TriedFixes:
             self.is_eager = False
 
     def use(self, fixes: list[str]) -> None:
-        for routes, added in self.added.items():
-            routes.replace([fix for fix in routes.fixes if fix not in added])
+        for routes, route in self.in_use:
+            routes.replace([each for each in routes.fixes if each != route])
         if self.holds_switches:
             for (getter, setter), own in zip(SWITCHES, self.own_switches or []):  # noqa: B905
                 if own is not None and read(getter) != own:
                     setter(own)
-        self.holds_switches = any(fix.startswith("hold(") for fix in fixes)
-        autocasts = any(fix.startswith("use_autocast(") for fix in fixes)
-        before = {
-            routes: routes.fixes for routes in self.functions + ([routes_of("__call__")] if autocasts else [])
-        }
+        self.holds_switches = any(map(is_switch, fixes))
+        self.in_use = []
         for fix in fixes:
-            self.names["reroute"] = functools.partial(self.reroute_watched, self.seen[fix])
-            with self.noting_failure(self.seen[fix]):
-                eval(fix, self.names)
-        self.added = {routes: routes.fixes[len(earlier) :] for routes, earlier in before.items()}
+            if is_switch(fix) or fix not in self.made:
+                self.made[fix] = self.make(fix)
+            else:  # it may have learned something of the job
+                for routes, route in self.made[fix]:
+                    routes.replace([*routes.fixes, route])
+            self.in_use += self.made[fix]
+
+    def make(self, fix: str) -> list[tuple[Any, Any]]:
+        """Applies it, and returns what it added."""
+        functions = [*self.functions, routes_of(MODULES[0])] if is_autocast(fix) else self.functions
+        counts = {routes: len(routes.fixes) for routes in functions}
+        self.names["reroute"] = functools.partial(self.reroute_watched, self.seen[fix])
+        with self.noting_failure(self.seen[fix]):
+            eval(fix, self.names)
+        return [(routes, route) for routes, count in counts.items() for route in routes.fixes[count:]]
 
     @contextlib.contextmanager
     def noting_failure(self, seen: dict[str, Any]) -> Iterator[None]:
@@ -187,7 +204,7 @@ class TriedFixes:
         self.use([fix])
         matches, device = self.matches, next(t for t in arguments if isinstance(t, torch.Tensor)).device.type
         results = results_of(function, arguments, options)
-        undoes_autocast = fix.startswith("use_autocast(") and torch.is_autocast_enabled(device)
+        undoes_autocast = is_autocast(fix) and torch.is_autocast_enabled(device)
         if self.matches == matches and not self.holds_switches and not undoes_autocast:
             return
         self.use([])

@@ -140,7 +140,7 @@ class Chooser {
   static std::string no_gain(const Gain& gain) {
     if (std::abs(std::log(gain.speedup)) <= gain.noise)
       return formatted("within the noise of {:.1f}%", 100 * gain.noise);
-    return gain.speedup < 1 ? "it is slower" : "it gains under 1%";
+    return gain.speedup < 1 - kLeastTunedGain / 2 ? "it is slower" : "it gains under 1%";
   }
 
   void leave_out_each() {

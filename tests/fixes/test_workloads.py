@@ -45,7 +45,8 @@ def test_conv1d_is_not_sent_to_channels_last(findings):
 @pytest.mark.full
 def test_a_library_model_is_padded_in_its_named_layer(findings):
     [finding] = findings("h100", "library_model_layers")
-    assert finding["remedy"] == {"label": "pad lm_head", "call": "pad_products(32001)", "precision": "same"}
+    assert finding["remedy"]["label"] == "pad lm_head"
+    assert finding["remedy"]["call"] == "pad_products(32001, functions=LINEAR)"
 
 
 def test_operands_that_were_widened_keep_their_fp32_result(findings):

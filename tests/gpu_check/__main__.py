@@ -52,7 +52,7 @@ def main() -> int:
         limits = {name: limits[name] for name in PARTS if name == "machine" or name in options.only}
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a CUDA process's core takes minutes to write
     pythons = [os.path.abspath(path) for path in (KIT / "pythons").read_text().splitlines()]
-    setting = Setting(str(KIT), str(output.absolute()), options.dry_run, pythons)
+    setting = Setting(str(KIT), str(output.absolute()), options.dry_run, pythons, only=options.only)
     try:
         results = Results(setting, list(limits))
     except OSError as error:

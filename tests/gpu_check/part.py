@@ -39,6 +39,7 @@ class Setting:
     pythons: list[str]
     machine: Json = field(default_factory=dict)  # what the part `machine` found
     deadline: float = 0
+    only: list[str] | None = None  # the parts that were asked for
 
 
 @dataclass

@@ -15,7 +15,7 @@ def zero_padded(tensor: Any, extra: list[int]) -> Any:
     return torch.nn.functional.pad(tensor, [n for more in reversed(extra) for n in (0, more)])
 
 
-def pad_products(size: int, multiple: int = 8) -> None:
+def pad_products(size: int, multiple: int = 8, functions: tuple[str, ...] = PRODUCTS) -> None:
     """Pads this size at each product that has it, and slices the result."""
 
     def rewrite(product: Any, *arguments: Any, **options: Any) -> Any:
@@ -38,7 +38,7 @@ def pad_products(size: int, multiple: int = 8) -> None:
         kept = [slice(size if type(n) is int and n == wider else None) for n in result.shape]
         return result[tuple(kept)].contiguous()
 
-    reroute(f"pad_products({size})", PRODUCTS, rewrite, size)
+    reroute(f"pad_products({size})", functions, rewrite, size)
 
 
 def pad_channels(size: int, multiple: int = 8) -> None:

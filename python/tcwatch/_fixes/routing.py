@@ -54,14 +54,18 @@ class Routes:
                         return result
             return original(*arguments, **options)
 
-        # Most calls are of this function, and a fixed list of arguments passes them on far sooner.
-        def linear(input: Any, weight: Any, bias: Any = None, *, out: Any = None) -> Any:
-            if out is not None:
-                return original(input, weight, bias, out=out)
-            is_idle = type(weight) in plain and weight.numel() in idle
-            return (original if is_idle else offer)(input, weight, bias)
+        # Most calls are of these, and a fixed list of arguments passes them on far sooner.
+        def linear(input: Any, weight: Any, bias: Any = None, out: Any = None) -> Any:
+            if type(weight) in plain and weight.numel() in idle and out is None:
+                return original(input, weight, bias)
+            return offer(input, weight, bias) if out is None else original(input, weight, bias, out=out)
 
-        call: Any = functools.wraps(original)(linear if self.name in LINEAR else offer)
+        def operator(a: Any, b: Any) -> Any:
+            if type(a) in plain and type(b) in plain and a.numel() * b.numel() in idle:
+                return original(a, b)
+            return offer(a, b)
+
+        call: Any = functools.wraps(original)({"linear": linear, "__matmul__": operator}.get(self.name, offer))
         call.routes, call.__qualname__ = self, self.name  # pickle finds a function by that name
         with contextlib.suppress(AttributeError):  # TorchScript is on its way out
             torch.jit._builtins._register_builtin(call, f"aten::{self.name}")

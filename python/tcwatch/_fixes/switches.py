@@ -30,18 +30,24 @@ def search_cublas_algorithms() -> None:
 
 def use_autocast(dtype: Any) -> None:
     """Runs each outermost module under autocast. One that is in FP32 still returns FP32."""
+    outermost: set[int] = set()
 
     def rewrite(call: Any, module: Any, /, *arguments: Any, **options: Any) -> Any:
         if torch.compiler.is_compiling():
             return NotImplemented
         torch.autocast_increment_nesting()
-        if torch.autocast_decrement_nesting() > 0:  # autocast is on here, or the job turned it off
+        is_decided = torch.autocast_decrement_nesting() > 0  # autocast is on here, or the job turned it off
+        is_run_again = id(module) in outermost and torch._C._current_graph_task_id() != -1  # by a checkpoint
+        if is_decided and not is_run_again:
             return NotImplemented
         weight = next((p for p in module.parameters() if p.dtype is torch.float32), None)
         if weight is None or not (weight.is_cuda or torch.cuda.device_count() == 0):
             return NotImplemented
         if dtype is torch.float16 and module.training and torch.is_grad_enabled() and weight.requires_grad:
             raise RuntimeError("training in FP16 needs loss scaling: add autocast and a GradScaler by hand")
+        if torch.is_autocast_enabled(weight.device.type):
+            return NotImplemented
+        outermost.add(id(module))
         with torch.autocast(weight.device.type, dtype):
             result = call(module, *arguments, **options)
         if next(module.parameters()) is not weight:

@@ -25,4 +25,5 @@ PARTS = {
     "jax": 45,
     "cupy": 35,
     "soak_full": 75,
+    "tune": 570,
 }
