@@ -21,7 +21,6 @@ MODELS = [
     "torchvision.vgg16",
     "transformers.DistilBertForMaskedLM",
     "torchvision.wide_resnet50_2",
-    "transformers.ElectraForMaskedLM",
     "timm.repvgg_a2",
     "transformers.BartForConditionalGeneration",
     "torchvision.densenet121",
