@@ -1,7 +1,7 @@
 """What fixes cost a launch-bound loop that they do not touch, as a ratio. The target is 1.02.
 
-    python bench/fixes/overhead.py     on a GPU, or on the null device with:
-    TCWATCH_TRACE=off tcwatch run --dry-run h100 -- python bench/fixes/overhead.py
+python bench/fixes/overhead.py     on a GPU, or on the null device with:
+TCWATCH_TRACE=off tcwatch run --dry-run h100 -- python bench/fixes/overhead.py
 """
 
 import importlib.util
@@ -34,7 +34,9 @@ def seconds(step: Any, installed: list[Any]) -> float:
 
 
 def main() -> None:
-    model = torch.nn.Sequential(*(layer for _ in range(8) for layer in (torch.nn.Linear(64, 64), torch.nn.ReLU()))).cuda()
+    model = torch.nn.Sequential(
+        *(layer for _ in range(8) for layer in (torch.nn.Linear(64, 64), torch.nn.ReLU()))
+    ).cuda()
     x = torch.ones(64, 64, device="cuda")
     original = functions()
     padding.pad_products(50257)

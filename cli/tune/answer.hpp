@@ -9,7 +9,7 @@ struct Answer {
   std::int64_t order = 0;
   std::string state;       // "running", "done", "ended" or "on several machines"
   std::int64_t ranks = 1;  // that its launcher started
-  bool compiled = false;  // torch.compile has made a graph
+  bool compiled = false;   // torch.compile has made a graph
   tune::Measurement measurement;
   std::vector<std::string>
       captures;       // in a dry run: all that it had recorded before and after each timed step

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "capture/host/job.hpp"
 #include "cli/command.hpp"
 #include "cli/run/options.hpp"
 #include "cli/terminal.hpp"
@@ -58,6 +59,9 @@ tune::Choice tune_in(Session& session, Precision allowed) {
 }
 
 int tune_job(const Arguments& arguments) {
+  if (host::is_one_of_several())
+    throw Error(
+        "each rank would choose for itself: put `tcwatch tune --` before the launcher, on one machine");
   const std::string folder = output_folder(arguments);
   const TunedJob job{arguments.list("COMMAND"), guard_options(arguments), steps_of(arguments),
                      folder + "/tune.log"};

@@ -1,4 +1,4 @@
-"""Turns fixes on and off in a running job, and compares what they compute with the original, on its tensors."""
+"""Turns fixes on and off in a running job, and compares their results with the original's."""
 
 from __future__ import annotations
 

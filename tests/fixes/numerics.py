@@ -16,18 +16,25 @@ class Operators(TorchDispatchMode):
 
     def __init__(self):
         super().__init__()
-        self.seen = []
+        self.seen, self.options = [], []
 
     def __torch_dispatch__(self, function, types, arguments=(), options=None):
         name = function.__name__.partition(".")[0]
         if name.endswith(("mm", "mv", "convolution", "attention_for_cpu")):
+            self.options.append(options or {})
             self.seen.append((name, [each for each in arguments if isinstance(each, torch.Tensor)]))
         return function(*arguments, **options or {})
 
 
 def evaluate(line, shapes):
     torch.manual_seed(0)
-    tensors = dict(zip("abcd", (torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes), strict=False))
+    tensors = dict(
+        zip(
+            "abcd",
+            (torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes),
+            strict=False,
+        )
+    )
     with Operators() as operators:
         y = eval(line, {"torch": torch, "F": functional, **tensors})
     return y, torch.autograd.grad(y.sin().sum(), list(tensors.values())), operators.seen
@@ -38,7 +45,9 @@ def same_results(fix, lines, has_form, same_strides=True):
     fix()
     for line, (y, gradients, operators) in originals.items():
         new_y, new_gradients, new_operators = evaluate(line, lines[line])
-        torch.testing.assert_close((new_y, new_gradients), (y, gradients), msg=lambda said, line=line: f"{line}: {said}")
+        torch.testing.assert_close(
+            (new_y, new_gradients), (y, gradients), msg=lambda said, line=line: f"{line}: {said}"
+        )
         assert new_y.is_contiguous() or not (same_strides and y.is_contiguous()), line
         is_touched = "left alone" not in line
         assert new_operators
@@ -59,7 +68,11 @@ def pad_products():
         "torch.tensordot(a, b, 1)": [(4, 8, 37), (37, 8)],
         "F.linear(a, b)  # left alone": [(8, 74), (8, 74)],
     }
-    same_results(lambda: padding.pad_products(37), lines, lambda _, tensors: all(n % 37 for t in tensors for n in t.shape))
+    same_results(
+        lambda: padding.pad_products(37),
+        lines,
+        lambda _, tensors: all(n % 37 for t in tensors for n in t.shape),
+    )
 
 
 def pad_channels():
@@ -69,7 +82,9 @@ def pad_channels():
         "F.conv_transpose2d(a, b, c, 2, 1, 1)": [(2, 5, 4, 4), (5, 11, 3, 3), (11,)],
         "F.conv2d(a, b, None, 1, 0, 1, 2)  # left alone": [(2, 22, 4, 4), (8, 11, 3, 3)],
     }
-    same_results(lambda: padding.pad_channels(11), lines, lambda _, t: t[1].shape[0] % 8 + t[1].shape[1] % 8 == 0)
+    same_results(
+        lambda: padding.pad_channels(11), lines, lambda _, t: t[1].shape[0] % 8 + t[1].shape[1] % 8 == 0
+    )
 
 
 def use_channels_last():
@@ -116,6 +131,18 @@ def fuse_attention():
         return "attention" in name and tensors[0].shape[-1] == 16
 
     same_results(lambda: attention.fuse_attention(12, repeat_heads=True), lines, is_fused, False)
+
+
+def drop_idle_masks():
+    q, mask = torch.randn(1, 2, 8, 16), torch.ones(8, 8, dtype=torch.bool)
+    expected = [
+        functional.scaled_dot_product_attention(q, q, q, is_causal=causal) for causal in (False, True)
+    ]
+    attention.drop_idle_masks()
+    with Operators() as operators:
+        torch.testing.assert_close(functional.scaled_dot_product_attention(q, q, q, mask), expected[0])
+    assert ["attn_mask" in options for options in operators.options] == [False]
+    torch.testing.assert_close(functional.scaled_dot_product_attention(q, q, q, mask.tril_()), expected[1])
 
 
 def use_autocast():

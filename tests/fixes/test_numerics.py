@@ -1,6 +1,7 @@
 import pytest
 
-FIXES = "pad_products pad_channels use_channels_last fold_batches convolve_as_linear fuse_attention use_autocast hold"
+FIXES = """pad_products pad_channels use_channels_last fold_batches convolve_as_linear
+fuse_attention drop_idle_masks use_autocast hold"""
 
 
 @pytest.mark.parametrize("fix", FIXES.split())

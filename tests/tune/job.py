@@ -47,7 +47,9 @@ def train():
     optimiser = None if "no_optimiser" in traits else torch.optim.SGD(model.parameters())
     for step in range(steps):
         rows = 8192 - 512 * (step % 5) * ("uneven" in traits)
-        images, x = (torch.empty(size, device="cuda", dtype=dtype) for size in ((64, 128, 56, 56), (rows, 1024)))
+        images, x = (
+            torch.empty(size, device="cuda", dtype=dtype) for size in ((64, 128, 56, 56), (rows, 1024))
+        )
         model(images, x).backward()
         if optimiser:
             optimiser.step()

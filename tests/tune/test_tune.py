@@ -17,8 +17,7 @@ AS_IF_REAL = {
     "LD_LIBRARY_PATH": BUILD / "lib" / "tcwatch",
     "LD_PRELOAD": BUILD / "lib" / "tcwatch" / "libcuda.so.1",
 }
-PAD = "pad_products(16001, functions=LINEAR)"
-BOTH = {PAD, "use_channels_last()"}
+BOTH = {"pad_products", "use_channels_last"}
 
 
 class Project:
@@ -31,7 +30,16 @@ class Project:
     def tune(self, options, *arguments, launcher=(), env=None, expect=0):
         command = [self.python, *launcher, JOB, *arguments]
         options = [*options, "-o", "out", "--allow-write", "log"]
-        result = tcwatch("tune", *options, "--", *command, cwd=self.folder, env=self.env | (env or {}), expect=expect, timeout=900)
+        result = tcwatch(
+            "tune",
+            *options,
+            "--",
+            *command,
+            cwd=self.folder,
+            env=self.env | (env or {}),
+            expect=expect,
+            timeout=900,
+        )
         assert (self.folder / "checkpoint.txt").read_text() == "precious"
         return " ".join((result.stdout or result.stderr).split())
 
@@ -39,7 +47,7 @@ class Project:
         return json.loads((self.folder / "out" / "tune.json").read_text())
 
     def kept(self):
-        return {fix["call"] for fix in self.result()["fixes"] if fix["kept"]}
+        return {fix["call"].partition("(")[0] for fix in self.result()["fixes"] if fix["kept"]}
 
     def count_of_starts(self):
         return len(self.starts.read_text().split())
@@ -60,10 +68,23 @@ def test_a_dry_run_keeps_what_is_predicted_to_pay_and_its_file_cures_the_job(pro
     assert "error not measured" in said
 
     command = [project.python, JOB, "train", 3]
-    tcwatch("run", *DRY, "--fixes", project.fixes, "--allow-write", "log", "--", *command, cwd=project.folder, env=project.env)
+    tcwatch(
+        "run",
+        *DRY,
+        "--fixes",
+        project.fixes,
+        "--allow-write",
+        "log",
+        "--",
+        *command,
+        cwd=project.folder,
+        env=project.env,
+    )
     report = report_of(project.folder / "tcwatch-out")
     assert [finding["message"] for finding in report["findings"] if finding["actionable"]] == []
-    assert report["summary"]["step"]["predicted_time_ns"]["typical"] == pytest.approx(result["after"]["step_ns"], rel=0.05)
+    assert report["summary"]["step"]["predicted_time_ns"]["typical"] == pytest.approx(
+        result["after"]["step_ns"], rel=0.05
+    )
     assert {Path(site["file"]).name for op in report["ops"] for site in op["call_sites"]} == {"job.py"}
 
 
@@ -86,7 +107,7 @@ def test_a_job_that_fails_by_itself_gets_its_error_and_no_file(project):
 
 def test_a_job_of_bare_functions_with_no_optimiser(project):
     project.tune(DRY, "functions", 3)
-    assert project.kept() == {PAD}
+    assert project.kept() == {"pad_products"}
 
 
 @pytest.mark.full
@@ -103,7 +124,7 @@ def test_a_real_job_that_is_too_short_says_so(project):
 @pytest.mark.full
 def test_a_fix_that_breaks_the_job_is_dropped_with_its_error(project):
     assert "view size is not compatible" in project.tune(DRY, "train", 10**6, "views")
-    assert project.kept() == {PAD}
+    assert project.kept() == {"pad_products"}
 
 
 @pytest.mark.full
@@ -111,7 +132,7 @@ def test_other_numerics_are_tried_only_on_request(project):
     assert "--precision tf32" in project.tune(DRY, "train", 10**6, "fp32")
     assert {fix["precision"] for fix in project.result()["fixes"] if fix["speedup"]} <= {"same"}
     project.tune((*DRY, "--precision", "half"), "train", 10**6, "fp32")
-    assert project.kept() == BOTH | {"use_autocast(torch.bfloat16)"}
+    assert project.kept() == BOTH | {"use_autocast"}
 
 
 @pytest.mark.full

@@ -1,6 +1,7 @@
 """Attention, as the fused kernels take it."""
 
 import contextlib
+import weakref
 from typing import Any
 
 import torch
@@ -47,6 +48,26 @@ def fuse_attention(head: int = 0, first: str = "", dtype: Any = None, repeat_hea
         return y.to(query.dtype) if dtype else y
 
     reroute(f"fuse_attention({head}, {first!r})", ATTENTION, rewrite)
+
+
+def drop_idle_masks() -> None:
+    """Leaves out a mask that hides nothing. Each new mask is read, which waits for the GPU."""
+    last: list[Any] = [lambda: None, 0, False]  # the mask, its version, and whether it is idle
+
+    def rewrite(
+        attend: Any, query: Any, key: Any, value: Any, attn_mask: Any = None, *rest: Any, **options: Any
+    ) -> Any:
+        if type(attn_mask) is not torch.Tensor or attn_mask.requires_grad:
+            return NotImplemented
+        if attn_mask.is_cuda and torch.cuda.is_current_stream_capturing():
+            return NotImplemented
+        version = None if attn_mask.is_inference() else attn_mask._version
+        if last[0]() is not attn_mask or version is None or last[1] != version:
+            is_idle = attn_mask.all() if attn_mask.dtype is torch.bool else ~attn_mask.any()
+            last[:] = weakref.ref(attn_mask), version, bool(is_idle)
+        return attend(query, key, value, None, *rest, **options) if last[2] else NotImplemented
+
+    reroute("drop_idle_masks()", ATTENTION, rewrite)
 
 
 def use_sdpa_in_transformers(model: Any) -> None:

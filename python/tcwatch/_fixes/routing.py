@@ -65,7 +65,8 @@ class Routes:
                 return original(a, b)
             return offer(a, b)
 
-        call: Any = functools.wraps(original)({"linear": linear, "__matmul__": operator}.get(self.name, offer))
+        call: Any = {"linear": linear, "__matmul__": operator}.get(self.name, offer)
+        functools.update_wrapper(call, original)
         call.routes, call.__qualname__ = self, self.name  # pickle finds a function by that name
         with contextlib.suppress(AttributeError):  # TorchScript is on its way out
             torch.jit._builtins._register_builtin(call, f"aten::{self.name}")

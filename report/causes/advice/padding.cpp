@@ -1,9 +1,9 @@
 #include "report/causes/advice/padding.hpp"
 
+#include <algorithm>
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "report/causes/advice/snippet.hpp"
-#include <algorithm>
 
 namespace tcwatch::causes {
 namespace {
@@ -65,10 +65,14 @@ Fix pad_at_the_call(const Situation& s, std::string text, std::int64_t size) {
   std::string arguments = std::to_string(size);
   if (multiple_for(s.facts) != 8) arguments += formatted(", {}", multiple_for(s.facts));
   // Each function that is watched costs its calls a little.
-  const auto in_linear = [](const Symptom& one) { return one.facts->in_scope("linear") && !one.fault.follows_data; };
+  const auto in_linear = [](const Symptom& one) {
+    return one.facts->in_scope("linear") && !one.fault.follows_data;
+  };
   const auto follows = [&](const Symptom& one) { return in_linear(one) || is_backward(one.facts->op); };
-  if (std::ranges::any_of(s.root.symptoms, in_linear) && std::ranges::all_of(s.root.symptoms, follows)) arguments += ", functions=LINEAR";
-  return automatic(s, std::move(text), {named ? formatted("pad {}", layer) : formatted("pad {}", size),
+  if (std::ranges::any_of(s.root.symptoms, in_linear) && std::ranges::all_of(s.root.symptoms, follows))
+    arguments += ", functions=LINEAR";
+  return automatic(s, std::move(text),
+                   {named ? formatted("pad {}", layer) : formatted("pad {}", size),
                     formatted("pad_{}({})", s.facts.conv() != nullptr ? "channels" : "products", arguments)});
 }
 

@@ -34,8 +34,7 @@ def image_model(library: str, name: str, by_hand: bool) -> tuple[Any, Any]:
 
         model = torchvision.models.get_model(name)
     else:
-        model = torch.nn.Sequential(*(torch.nn.LazyConv2d(128, 3, stride=1 + (i == 0)) for i in range(4)))
-        model(torch.zeros(1, 3, 16, 16))
+        model = torch.nn.Sequential(*(torch.nn.Conv2d(inputs, 128, 3, 2) for inputs in (3, 128, 128)))
     layout = torch.channels_last if by_hand else torch.contiguous_format
     images = torch.randn(128, 3, 224, 224).to(memory_format=layout)
     return model.to(memory_format=layout), lambda run: run(images).float().square().mean()
@@ -48,7 +47,11 @@ def train(model_name: str, mixed: bool, variant: str, steps: int) -> None:
     library, name = model_name.split(".")
     with torch.device("cuda"):
         by_hand = variant == "by hand"
-        model, loss_of = language_model(name, by_hand) if library == "transformers" else image_model(library, name, by_hand)
+        model, loss_of = (
+            language_model(name, by_hand)
+            if library == "transformers"
+            else image_model(library, name, by_hand)
+        )
     run = torch.compile(model) if variant == "compiled" else model
     optimiser = torch.optim.AdamW(model.parameters(), 1e-5)
     start = 0.0

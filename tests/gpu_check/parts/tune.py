@@ -44,11 +44,17 @@ def tuned(part: Part, model: str, mixed: bool) -> Json:
         raise Failed(job.error)
     result = json.loads((job.captures / "tune.json").read_text())
     kept = [fix for fix in result["fixes"] if fix["kept"]]
-    part.check(f"{label}: it has a finding, and a fix is kept", bool(kept) or None, result["fixes"] if not kept else None)
+    part.check(
+        f"{label}: it has a finding, and a fix is kept",
+        bool(kept) or None,
+        result["fixes"] if not kept else None,
+    )
 
     def seconds(name: str, variant: str) -> float | None:
         steps = 1 if part.rehearsal else STEPS
-        run = part.start(f"{label}-{name}", part.torch_job("tuning.train", model, mixed, variant, steps)).wait()
+        run = part.start(
+            f"{label}-{name}", part.torch_job("tuning.train", model, mixed, variant, steps)
+        ).wait()
         if run.error and name != "compiled":  # Triton needs a C compiler
             raise Failed(run.error)
         return run.facts.get("seconds")
@@ -60,8 +66,12 @@ def tuned(part: Part, model: str, mixed: bool) -> Json:
     if part.rehearsal:
         return {}
     times["compiled"] = seconds("compiled", "compiled")
-    gains = {"tuned": 1.0} | {name: times["plain"] / time for name, time in times.items() if time and times["plain"]}
-    off = {fix["label"]: fix["predicted_speedup"] / fix["speedup"] for fix in kept if fix["predicted_speedup"]}
+    gains = {"tuned": 1.0} | {
+        name: times["plain"] / time for name, time in times.items() if time and times["plain"]
+    }
+    off = {
+        fix["label"]: fix["predicted_speedup"] / fix["speedup"] for fix in kept if fix["predicted_speedup"]
+    }
     told = ", ".join(f"{name} {gain:.2f}x" for name, gain in gains.items() if name != "plain")
     errors = ", ".join(f"{name} {ratio:.2f}" for name, ratio in off.items())
     part.measure(label, gains | {"tune": result}, f"{label}: {told}; predicted over measured: {errors}")
@@ -69,7 +79,12 @@ def tuned(part: Part, model: str, mixed: bool) -> Json:
 
 
 def judge(part: Part, same: dict[str, Json], half: dict[str, Json]) -> None:
-    slowed = {model: gains["tuned"] for table in (same, half) for model, gains in table.items() if gains["tuned"] < SLOWEST}
+    slowed = {
+        model: gains["tuned"]
+        for table in (same, half)
+        for model, gains in table.items()
+        if gains["tuned"] < SLOWEST
+    }
     part.check("it slows no model", not slowed, slowed)
     behind = {model: gains for model, gains in same.items() if gains["tuned"] < SHARE_OF_HAND * gains["hand"]}
     part.check("it gets 90% of what the fix by hand gets", not behind, behind)
@@ -77,10 +92,16 @@ def judge(part: Part, same: dict[str, Json], half: dict[str, Json]) -> None:
         for way in ("tuned", "compiled"):
             if gains := [each[way] for each in table.values() if way in each]:
                 mean = geometric_mean(gains)
-                part.measure(f"{name} {way}", mean, f"{name} precision, {way}: {mean:.2f}x over {len(gains)} models")
+                part.measure(
+                    f"{name} {way}", mean, f"{name} precision, {way}: {mean:.2f}x over {len(gains)} models"
+                )
     enough = len(half) >= FEWEST_MODELS
-    reached = geometric_mean([gains["tuned"] for gains in half.values()]) >= HALF_PRECISION_GAIN if enough else None
-    part.check("half precision gains 2.8x", reached, f"{len(half)} models ran; all take `--only tune --minutes 120`")
+    reached = (
+        geometric_mean([gains["tuned"] for gains in half.values()]) >= HALF_PRECISION_GAIN if enough else None
+    )
+    part.check(
+        "half precision gains 2.8x", reached, f"{len(half)} models ran; all take `--only tune --minutes 120`"
+    )
 
 
 def run(part: Part) -> None:
@@ -98,6 +119,8 @@ def run(part: Part) -> None:
         except TimedOut:
             break
     if not same:
-        raise Skipped("no model was done: it needs torchvision, timm or transformers, and `--only tune --minutes 120`")
+        raise Skipped(
+            "no model was done: it needs torchvision, timm or transformers, and `--only tune --minutes 120`"
+        )
     if not part.rehearsal:
         judge(part, same, half)
