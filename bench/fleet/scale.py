@@ -50,11 +50,11 @@ def main() -> int:
         for numbers in range(few), range(few, 10 * few):
             write_runs(folder, template, numbers)
             parsing = seconds_to_parse(folder)
-            for form in "text", "jsonl", "html", "prometheus":
+            for form in "text", "jsonl":
                 cost = cost_of(BUILD / "bin" / "tcwatch", folder, f"fleet --format {form}")
                 seconds[numbers.stop, form] = cost.seconds
                 print(
-                    f"{numbers.stop:>7} runs, {form:<10} {cost.seconds:6.2f} s, {cost.megabytes:5.0f} MB, "
+                    f"{numbers.stop:>7} runs, {form:<5} {cost.seconds:6.2f} s, {cost.megabytes:5.0f} MB, "
                     f"{cost.seconds / parsing:.1f}x Python's json.loads"
                 )
     growth = seconds[10 * few, "text"] / seconds[few, "text"]
