@@ -81,6 +81,19 @@ FindingSummary summary_of(const Finding& finding, Texts& texts) {
   return summary;
 }
 
+// So that one damaged report cannot outweigh a cluster.
+void limit_saving_to_own_time(RunSummary& run) {
+  if (!run.saving_seconds || !run.gpu_seconds) return;
+  for (double Range::* end : {&Range::low, &Range::typical, &Range::high}) {
+    double& total = *run.saving_seconds.*end;
+    if (total <= *run.gpu_seconds) continue;
+    for (FindingSummary& finding : run.findings) {
+      if (finding.saving_seconds) *finding.saving_seconds.*end *= *run.gpu_seconds / total;
+    }
+    total = *run.gpu_seconds;
+  }
+}
+
 void add_findings(RunSummary& run, const Report& report, Texts& texts) {
   run.findings.reserve(report.findings.size());
   for (const Finding& finding : report.findings) {
@@ -113,6 +126,7 @@ RunSummary summarise(const FoundRun& found, const Report& report, Texts& texts) 
   add_labels(run, report, texts);
   add_times(run, report);
   add_findings(run, report, texts);
+  limit_saving_to_own_time(run);
   return run;
 }
 

@@ -44,6 +44,11 @@ def test_a_dry_run_does_not_join_a_live_one_with_its_id(tmp_path):
     assert (len(fleet["runs"]), fleet["total"]["gpu_seconds"]) == (2, 1)
 
 
+def test_a_run_saves_no_more_than_it_took(tmp_path):
+    saved_run(tmp_path, "run", missed(ms=600), degraded(ms=400), saves_ms=1e9)
+    assert [saving(cause) for cause in fleet_of(tmp_path)["causes"]] == pytest.approx([0.5, 0.5])
+
+
 def test_an_unknown_saving_is_not_zero(tmp_path):
     saved_run(tmp_path, "run", missed())
     assert fleet_of(tmp_path)["runs"][0]["saving_seconds"] is None
