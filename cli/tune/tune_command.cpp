@@ -5,7 +5,6 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "capture/host/job.hpp"
 #include "cli/command.hpp"
 #include "cli/run/options.hpp"
 #include "cli/terminal.hpp"
@@ -59,9 +58,13 @@ tune::Choice tune_in(Session& session, Precision allowed) {
 }
 
 int tune_job(const Arguments& arguments) {
-  if (host::is_one_of_several())
-    throw Error(
-        "each rank would choose for itself: put `tcwatch tune --` before the launcher, on one machine");
+  for (const char* count : {"WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"}) {
+    if (parse_integer(variable(count)) > 1)
+      throw Error(
+          "each rank would choose for itself ({} is set): put `tcwatch tune --` before the launcher, on one "
+          "machine",
+          count);
+  }
   const std::string folder = output_folder(arguments);
   const TunedJob job{arguments.list("COMMAND"), guard_options(arguments), steps_of(arguments),
                      folder + "/tune.log"};

@@ -21,7 +21,6 @@ from tcwatch._operators import COMPOSITE, MOST_REMEMBERED, description, hide_fro
 from tcwatch._values import Values, tensors_in
 
 torch: Any = sys.modules["torch"]
-PLAIN = (torch.Tensor, torch.nn.Parameter)
 TRACING_MODES = (torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY)
 ALLOCATES = re.compile(
     r"::(new_)?empty|::(resize_|set_|record_stream|is_pinned|_unsafe_view)$|^profiler::|^prim::"
@@ -207,7 +206,7 @@ class Watcher(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore[m
         options = options or {}
         if not hasattr(function, "_schema") or any(map(torch._C._get_dispatch_mode, TRACING_MODES)):
             return function(*arguments, **options)
-        if types and not all(each in PLAIN for each in types):
+        if types and any(each.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for each in types):
             return NotImplemented  # the subclass goes first, and its own operators come back here
         operator = operator_of(function)
         if operator.launches_nothing:

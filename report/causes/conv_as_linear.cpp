@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "report/causes/advice/snippet.hpp"
 #include "report/causes/wasteful_form.hpp"
 
 namespace tcwatch::causes {
@@ -51,15 +52,25 @@ struct ConvAsLinear final : WastefulForm {
       route.add_pass(Motion::copy, work.a, 2 * element_bytes(f.seen.input), f.hardware);
   }
 
+  static std::int64_t patch_size(const Facts& f) {
+    return f.conv() == nullptr
+               ? 0
+               : static_cast<std::int64_t>(work_of(f.op.shape).b) / std::max<std::int64_t>(f.conv()->k, 1);
+  }
+
   Advice advise(const Situation& s) const override {
     return {
         "This convolution's windows do not overlap, so it is a plain GEMM, which is several times faster "
         "than cuDNN's kernel for it.",
         "computing a convolution as a linear layer",
-        {s.under(Framework::pytorch)
-             ? "Reshape the input to a row for each patch, and call `F.linear(rows, conv.weight.flatten(1), "
-               "conv.bias)`."
-             : "Store the input as a row for each patch, and multiply that by the flattened filters."},
+        automatic(
+            s,
+            s.under(Framework::pytorch)
+                ? "Reshape the input to a row for each patch, and call `F.linear(rows, "
+                  "conv.weight.flatten(1), "
+                  "conv.bias)`."
+                : "Store the input as a row for each patch, and multiply that by the flattened filters.",
+            {"conv as linear", formatted("convolve_as_linear({})", sizes_text(s, patch_size))}),
         kOtherRounding};
   }
 };

@@ -7,12 +7,17 @@
 namespace tcwatch::causes {
 namespace {
 
-// Rows and columns reach cuBLAS as the same call.
-constexpr const char* kAsOneProduct = R"(if x.shape[-1] == 1:  # matrix @ x
-    y = (x.squeeze(-1) @ matrix.mT).unsqueeze(-1)
-else:  # x @ matrix
-    y = (x.squeeze(-2) @ matrix).unsqueeze(-2)
-)";
+// The fix knows a product by the size that its forward pass sums over, which is a side of a weight's
+// gradient.
+Fix fold_batches(const Situation& s, std::string text) {
+  const auto forward = [](const Facts& f) {
+    return f.gemm() == nullptr || is_backward(f.op) ? 0 : f.gemm()->k;
+  };
+  std::string sizes = sizes_text(s, forward);
+  if (const GemmShape* shape = s.facts.gemm(); sizes.empty() && shape != nullptr)
+    sizes = formatted("{}, {}", shape->m, shape->n);
+  return automatic(s, std::move(text), {"fold batches", formatted("fold_batches({})", sizes)});
+}
 
 struct GemmAsGemv final : Rule {
   static constexpr std::int64_t kFewestVectors = 8;
@@ -54,10 +59,11 @@ struct GemmAsGemv final : Rule {
             "read it once.",
             shape.batch),
         "making one GEMM of a batch of vectors",
-        {framework ? "Multiply the vectors, as one 2-D tensor, by the matrix itself, without expanding or "
-                     "broadcasting it."
-                   : "Make the vectors the columns of one matrix, and call GEMM once, without a batch.",
-         framework ? pytorch_code(s, Placement::line, kAsOneProduct) : as_columns(s, shape)},
+        framework ? fold_batches(s,
+                                 "Multiply the vectors, as one 2-D tensor, by the matrix itself, without "
+                                 "expanding or broadcasting it.")
+                  : Fix{"Make the vectors the columns of one matrix, and call GEMM once, without a batch.",
+                        as_columns(s, shape)},
         kOtherRounding};
   }
 
@@ -115,15 +121,18 @@ struct UnfoldedBatch final : WastefulForm {
 
   Advice advise(const Situation& s) const override {
     const GemmShape shape = s.facts.gemm() != nullptr ? *s.facts.gemm() : GemmShape{};
-    return {formatted("A batch of {} products of {} rows each share one matrix. They are one GEMM, which "
-                      "would read it once and fill its tiles.",
-                      shape.batch, rows_of(shape)),
-            "folding a batch into one GEMM",
-            {s.under(Framework::pytorch)
-                 ? "Call `.contiguous()` on the input, and do not expand the matrix. PyTorch does not fold a "
-                   "transposed or sliced batch."
-                 : "Store the batch's rows as one matrix, and multiply that, without a batch."},
-            kOtherRounding};
+    return {
+        formatted("A batch of {} products of {} rows each share one matrix. They are one GEMM, which "
+                  "would read it once and fill its tiles.",
+                  shape.batch, rows_of(shape)),
+        "folding a batch into one GEMM",
+        fold_batches(
+            s,
+            s.under(Framework::pytorch)
+                ? "Call `.contiguous()` on the input, and do not expand the matrix. PyTorch does not fold a "
+                  "transposed or sliced batch."
+                : "Store the batch's rows as one matrix, and multiply that, without a batch."),
+        kOtherRounding};
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "report/causes/advice/snippet.hpp"
 #include "report/causes/wasteful_form.hpp"
 #include "report/timing/timing.hpp"
 
@@ -61,15 +62,12 @@ struct ProductOutsideGemm final : WastefulForm {
                "F.normalize(b, dim=-1).mT`."},
               kOtherRounding};
     }
-    const bool lacks_kernels =
-        s.uses("transformers.models") && std::ranges::any_of(s.facts.op.by_layer, [](const LayerShare& one) {
-          return contains(one.type, "Mamba") || contains(one.type, "Mixer");
-        });
+    if (const std::string install = missing_kernels(s); !install.empty())
+      return {message, kAction, {install.substr(1)}, kOtherRounding};
     return {message,
             kAction,
-            {lacks_kernels ? "Install `mamba_ssm` and `causal_conv1d`. Without their kernels, transformers "
-                             "falls back to this code."
-                           : "Write it with `torch.einsum` or `@`."},
+            {s.under(Framework::pytorch) ? "Write it with `torch.einsum` or `@`."
+                                         : "Write it as a matrix product."},
             kOtherRounding};
   }
 };

@@ -3,6 +3,8 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "report/causes/advice/fused_attention.hpp"
+#include "report/causes/advice/snippet.hpp"
 #include "report/causes/wasteful_form.hpp"
 #include "report/model/describe.hpp"
 #include "report/timing/machine.hpp"
@@ -57,7 +59,10 @@ struct SlowAttentionKernel final : WastefulForm {
                   kOtherRounding};
     if (f.op.mask == AttentionMask::hides_nothing) {
       advice.message += " Its mask hides nothing, and rules FlashAttention out.";
-      advice.fix.text = "Pass `attn_mask=None` where the mask is all true.";
+      advice.fix = automatic(s,
+                             s.under(Framework::pytorch) ? "Pass `attn_mask=None` where the mask is all true."
+                                                         : "Pass no mask where it is all true.",
+                             {"drop idle masks", "drop_idle_masks()"});
       advice.risk = "Batches with padding still need their mask.";
     } else if (!s.under(Framework::pytorch)) {
       advice.fix.text =
@@ -72,6 +77,9 @@ struct SlowAttentionKernel final : WastefulForm {
           "set_priority=True)`, and a head size that is a multiple of 8.",
           to_cudnn ? "CUDNN" : "FLASH");
     }
+    if (!advice.fix.remedy)
+      advice.fix =
+          fuse_attention(s, advice.fix.text, {.first = to_cudnn ? "CUDNN_ATTENTION" : "FLASH_ATTENTION"});
     return advice;
   }
 };

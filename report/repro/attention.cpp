@@ -59,8 +59,11 @@ Twins rebuild_attention(const Op& op, const Side& before, const Side& after) {
     if (given.dtype != DataType::unknown) type = given.dtype;
   } else {
     old = std::get<AttentionShape>(op.shape);
+    const timing::AttentionKernel kernel = before.route.problem.attention_kernel;
+    if (kernel != after.route.problem.attention_kernel && op.mask != AttentionMask::hides_nothing)
+      form = kernel == timing::AttentionKernel::flash2 ? "flash_attention" : "efficient_attention";
   }
-  const bool masked = !given.mask.empty() && !fixed.causal;
+  const bool masked = (!given.mask.empty() || op.mask == AttentionMask::hides_nothing) && !fixed.causal;
   return {attention_call(form, old, type, masked, before.tf32),
           attention_call("fused", fixed, fixed_type, masked, after.tf32),
           describe(Op{{.kind = OpKind::attention, .shape = old, .dtype = {type}}}, Framework::pytorch),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "report/causes/rule.hpp"
 #include "report/timing/timing.hpp"
 
@@ -17,13 +18,35 @@ void check_mode(const Facts& f) {
   if (narrowed || f.emulates()) throw Error("PyTorch cannot ask for its mode, which narrows or emulates");
 }
 
-Twins rebuild(const RouteChange& change, const Facts& f) {
+Twins by_its_remedy(Twins twins) {
+  twins.after = twins.before;
+  twins.by_remedy = true;
+  return twins;
+}
+
+// The script can apply these to the very call that it rebuilt. A report may have been edited, so nothing else
+// may pass for one.
+bool is_applied_in_script(const std::optional<Remedy>& remedy) {
+  if (!remedy || std::ranges::count(remedy->call, '(') != 1 ||
+      remedy->call.find(')') != remedy->call.size() - 1 || remedy->call != printable(remedy->call))
+    return false;
+  return std::ranges::any_of(std::array{"convolve_as_linear(", "fuse_attention(", "drop_idle_masks("},
+                             [&](auto start) { return remedy->call.starts_with(start); });
+}
+
+Twins rebuild(const RouteChange& change, const Facts& f, bool by_remedy) {
   const Op& op = *change.op;
   check_mode(f);
   const bool forbidden = has_cause_of_kind(op, CauseKind::precision);
   const Side before{change.before, is_single_precision(f.seen.input) && !forbidden};
   const Side after{change.after, before.tf32 || change.after.problem.units != timing::Units::cuda_cores};
   const Shape& shape = change.after.problem.shape;
+  if (f.is_hidden_product()) throw Error("it is no call of a library");
+  if (f.conv() != nullptr && !std::holds_alternative<ConvShape>(shape)) {
+    if (!by_remedy || f.conv()->pass != Pass::forward)
+      throw Error("only PyTorch's forward pass can be made a product");
+    return by_its_remedy(rebuild_convolution(op, before, before));
+  }
   if (std::holds_alternative<std::monostate>(shape))
     throw Error("its kernels ran outside any call with known sizes");
   if (std::holds_alternative<RnnShape>(shape)) throw Error("recurrent layers are not supported");
@@ -31,16 +54,17 @@ Twins rebuild(const RouteChange& change, const Facts& f) {
                         : std::holds_alternative<ConvShape>(shape) ? rebuild_convolution
                                                                    : rebuild_attention;
   Twins twins = function(op, before, after);
+  if (by_remedy) return by_its_remedy(std::move(twins));
   if (twins.before == twins.after && forbidden && op.judgement->causes.size() == 1)
     throw Error("PyTorch cannot ask for the mode that kept it off Tensor Cores");
   return twins;
 }
 
-// The script leaves out the copies that a fix adds, so the prediction does too.
+// Where the script leaves out the copies that a fix adds, the prediction does too.
 void add_runs(Case& sum, RouteChange change, const Hardware& hardware) {
   const auto runs = static_cast<double>(change.op->runs());
   sum.runs += runs * change.after.part;
-  change.after.other_ns = 0;
+  if (!sum.twins.by_remedy) change.after.other_ns = 0;
   const auto before = time_of(change.before, hardware);
   const auto after = time_of(change.after, hardware);
   const auto ratio = timing::speedup(change.before.problem, change.after.problem, hardware);
@@ -70,7 +94,7 @@ Selection select_cases(const Report& report, const Finding& finding) {
     const Facts& f = facts[static_cast<std::size_t>(change.op - report.ops.data())];
     Twins twins;
     try {
-      twins = rebuild(change, f);
+      twins = rebuild(change, f, is_applied_in_script(finding.remedy));
     } catch (const Error& error) {
       if (selection.left_out_why.empty()) selection.left_out_why = error.what();
       continue;

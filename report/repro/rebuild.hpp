@@ -28,7 +28,8 @@ struct Call {
 struct Twins {
   Call before, after;
   std::string name;
-  std::string assumed;  // what was not recorded, or is left out
+  std::string assumed;     // what was not recorded, or is left out
+  bool by_remedy = false;  // `after` is `before` again, with the finding's own fix applied
 };
 
 // Each throws Error, with a reason that completes "cannot be rebuilt: ", where PyTorch cannot make the call.

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/causes/advice/snippet.hpp"
+#include "report/causes/advice/source.hpp"
 #include "report/model/describe.hpp"
 #include "report/repro/cases.hpp"
 #include "report/repro/tensor.hpp"
@@ -75,7 +76,7 @@ std::string place_of(const Op& op) {
 }
 
 std::string case_code(const Case& one) {
-  const bool has_fix = one.twins.after != one.twins.before;
+  const bool has_fix = one.twins.by_remedy || one.twins.after != one.twins.before;
   const std::string predicted = one.before_ns > 0 && has_fix
                                     ? formatted("{:.2f}x to {:.2f}x", *one.before_ns / one.after_ns.high,
                                                 *one.before_ns / one.after_ns.low)
@@ -83,6 +84,8 @@ std::string case_code(const Case& one) {
   const std::string name = text_code({one.twins.name, place_of(*one.op), one.twins.assumed,
                                       has_fix ? "" : "The fix changes nothing in this call."},
                                      "        ");
+  std::string after = call_code(one.twins.after);
+  if (one.twins.by_remedy) after = formatted("lambda: fixed({})", after);
   return formatted(R"(    Case(
 {},
         runs={:.0f},
@@ -92,7 +95,7 @@ std::string case_code(const Case& one) {
     ),
 )",
                    name, std::ceil(one.runs), predicted, call_code(one.twins.before),
-                   has_fix ? call_code(one.twins.after) : "None");
+                   has_fix ? after : "None");
 }
 
 std::string finding_code(const Report& report, const Finding& finding, const Selection& selection) {
@@ -119,6 +122,13 @@ std::string script_of(const Report& report, const Finding& finding) {
   }
   blocks["cases"] =
       formatted("FINDING = (\n{}\n)\nCASES = [\n{}]\n", finding_code(report, finding, selection), cases);
+  if (selection.cases.front().twins.by_remedy) {
+    const std::string code =
+        formatted("REPLACED = CONVOLUTIONS + ATTENTION\n\n\ndef apply_fix() -> None:\n    {}\n\n\n",
+                  finding.remedy->call);
+    blocks["source"] = causes::definitions_for(code) + code;
+    blocks.try_emplace("fixed");
+  }
   if (selection.tf32_overridden) blocks.try_emplace("overridden");
   if (const auto& rest = selection.rest) {
     blocks.try_emplace("product");

@@ -3,7 +3,7 @@
     python repro.py           times both, and gives the error of each against FP64
     python repro.py before    runs only that side, as for a profiler; so does `after`
 
-Only the operations are timed, without any cast or padding copy that the fix adds.
+An `after` that calls `fixed` times the fix itself. Any other leaves out the casts and copies that it adds.
 """
 
 import os
@@ -89,9 +89,9 @@ def convolution(
     of_weight = direction == "backward_filter"
 
     def run(x: Any, weight: Any, dy: Any, groups: int) -> Any:
-        options = dict(geometry, transposed=False, output_padding=[0] * (x.dim() - 2), groups=groups)
         if direction == "forward":
-            return torch.convolution(x, weight, None, **options)
+            return getattr(torch, f"conv{x.dim() - 2}d")(x, weight, groups=groups, **geometry)
+        options = dict(geometry, transposed=False, output_padding=[0] * (x.dim() - 2), groups=groups)
         wanted = [not of_weight, direction != "backward_data", False]
         return torch.ops.aten.convolution_backward(dy, x, weight, None, output_mask=wanted, **options)[
             of_weight
@@ -118,18 +118,17 @@ def attention(
     tf32: bool = False,
 ) -> Work:
     """With `dy`, it is the backward pass alone."""
+    import contextlib
+
     from torch.nn.attention import SDPBackend, sdpa_kernel
-    from torch.nn.functional import scaled_dot_product_attention
 
     torch.backends.cuda.matmul.allow_tf32 = tf32
 
     def forward(q: Any, k: Any, v: Any, mask: Any) -> Any:
         if form == "unfused":
             return torch.softmax(q @ k.mT * q.shape[-1] ** -0.5, -1) @ v
-        if form == "fused":
-            return scaled_dot_product_attention(q, k, v, mask, is_causal=causal)
-        with sdpa_kernel(SDPBackend.MATH):
-            return scaled_dot_product_attention(q, k, v, mask, is_causal=causal)
+        with contextlib.nullcontext() if form == "fused" else sdpa_kernel(getattr(SDPBackend, form.upper())):
+            return torch.nn.functional.scaled_dot_product_attention(q, k, v, mask, is_causal=causal)
 
     def prepared(q: Any, k: Any, v: Any, dy: Any) -> Callable[[], Any]:
         inputs = [each.requires_grad_(dy is not None) for each in (q, k, v)]
@@ -142,6 +141,22 @@ def attention(
     corners = exact(q[:1, :1, :64]), exact(k[:1, :1]), exact(v[:1, :1])
     expected = prepared(*corners, None if dy is None else exact(dy[:1, :1, :64]))()
     return prepared(q, k, v, dy), expected
+
+
+# end
+# insert source
+routes_of: Any = None
+REPLACED: tuple[str, ...] = ()
+
+
+def apply_fix() -> None: ...
+
+
+# end
+# if fixed
+def fixed(build: Callable[[], Work]) -> Work:
+    apply_fix()
+    return build()
 
 
 # end
@@ -185,6 +200,10 @@ def main(sides: list[str]) -> None:
         for side in sides:
             if build := getattr(case, side):
                 time, error = measure(build)
+                # if fixed
+                for name in REPLACED:
+                    routes_of(name).replace([])
+                # end
                 times.append(time)
                 figures = f"{time:.4f} ms, error {error:.1e}" if timed else "not measured in a dry run"
                 print(f"  {side:<9}{figures}")

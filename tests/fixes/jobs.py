@@ -9,7 +9,8 @@ from torch import bfloat16, float16, float32, float64, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
-def script(path, arguments):
+def script(path, arguments, first=""):
+    exec(first, {})
     sys.argv = [path, *arguments]
     runpy.run_path(path, run_name="__main__")
 

@@ -17,7 +17,6 @@ import torch  # noqa: F401
 def serve(request):
     os.environ["TCWATCH_OUTPUT"] = request["output"]
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    importlib.import_module("tcwatch._dispatch").watch_this_thread()  # a fork stops that
     try:
         request["function"](**request["arguments"])
     except BaseException:

@@ -6,9 +6,9 @@ from fixes.dry_runs import actionable
 
 @pytest.fixture
 def findings(dry_runs, shared):
-    def of(gpu, name, *arguments):
+    def of(gpu, name, *arguments, first=""):
         path = str(shared / "workloads" / f"{name}.py")
-        return actionable(dry_runs.report(gpu, "jobs.script", path=path, arguments=arguments))
+        return actionable(dry_runs.report(gpu, "jobs.script", path=path, arguments=arguments, first=first))
 
     return of
 
@@ -62,3 +62,19 @@ def test_a_size_inside_cdist_is_not_the_users_to_pad(findings):
 def test_adapters_in_fp32_get_the_switch_of_peft(findings):
     [finding] = findings("h100", "lora_adapters_in_fp32")
     assert "autocast_adapter_dtype=False" in finding["fix"]
+
+
+CURED = [
+    ("a100", "own_linear_class"),
+    ("a100", "linear_on_a_transposed_batch"),
+    ("h100", "conv3d_patch_embedding"),
+    ("h100", "flash2_on_hopper"),
+    pytest.param("rtx6000ada", "mask_that_hides_nothing", marks=pytest.mark.full),
+    pytest.param("h100", "broadcast_as_gemv", marks=pytest.mark.full),
+]
+
+
+@pytest.mark.parametrize(("gpu", "name"), CURED)
+def test_the_snippet_cures_it(findings, gpu, name):
+    [finding] = findings(gpu, name)
+    assert findings(gpu, name, first=finding["snippet"]["code"]) == []

@@ -112,6 +112,16 @@ def masked_head_of_36():
     functional.scaled_dot_product_attention(q, k, v, rand(256, 256))
 
 
+def patch_embedding():
+    functional.conv3d(rand(256, 3, 2, 16, 16), rand(256, 3, 2, 16, 16), stride=(2, 16, 16))
+
+
+def pinned_attention():
+    q = rand(1, 8, 2048, 128)
+    with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.FLASH_ATTENTION):
+        functional.scaled_dot_product_attention(q, q, q)
+
+
 def attention_by_hand():
     q, k, v = (rand(2, 4, length, 64, grad=True) for length in (320, 384, 384))
     backward(torch.softmax(q @ k.mT / 8, -1) @ v)

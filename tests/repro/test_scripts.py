@@ -30,6 +30,8 @@ JOBS = {
     "conv3d": ("tf32_off", 3, FP32, FP32),
     "nchw_in_half": ("layout_conversion", 1, HALF, HALF),
     "masked_head_of_36": ("attention_math_backend", 2, HALF, HALF),
+    "patch_embedding": ("conv_as_linear", 1, HALF, HALF),
+    "pinned_attention": ("slow_attention_kernel", 1, HALF, HALF),
     "attention_by_hand": ("unfused_attention", 4, HALF, HALF),
 }
 FULL_ONLY = set(JOBS) - {"linear_in_fp32", "odd_vocabulary", "fp32_among_half", "conv3d", "masked_head_of_36"}

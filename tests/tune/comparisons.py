@@ -45,8 +45,8 @@ def step(*calls):
 
 [original] = step()
 padded, idle, gradients = step("pad_products(37)", "pad_products(39)")
-assert padded["matched"] and padded["error"] < 1e-6, padded
-assert not idle["matched"] and "error" not in idle, idle
+assert (padded["matched"], idle["matched"], idle.get("error")) == (True, False, None)
+assert padded["error"] < 1e-6
 torch.testing.assert_close(gradients, original)
 
 assert step("wrong_output()")[0]["error"] > 0.2

@@ -163,6 +163,11 @@ def test_bad_input_is_named(arguments, said, tmp_path):
     assert not [path.name for path in tmp_path.rglob("*") if path.name in ("ran", "tcwatch_fixes.py")]
 
 
+def test_one_rank_of_several_is_refused(tmp_path):
+    said = tcwatch("tune", "--", "true", cwd=tmp_path, env={"WORLD_SIZE": 8}, expect=2).stderr
+    assert "before the launcher" in said
+
+
 def test_a_signal_ends_it_and_its_job(tmp_path):
     command = [TCWATCH, "tune", "--", "sh", "-c", "echo $$; exec sleep 100"]
     log = tmp_path / "tcwatch-out" / "tune.log"

@@ -32,7 +32,8 @@ def fuse_attention(head: int = 0, first: str = "", dtype: Any = None, repeat_hea
         batch = torch.broadcast_shapes(q.shape[:-3], k.shape[:-3], v.shape[:-3])
 
         def fitted(t: Any) -> Any:
-            t = zero_padded(t if t.stride(-1) == 1 else t.contiguous(), [0, -t.shape[-1] % 8])
+            size = max(q.shape[-1], v.shape[-1]) if first == "FLASH_ATTENTION" else t.shape[-1]
+            t = zero_padded(t if t.stride(-1) == 1 else t.contiguous(), [0, size + -size % 8 - t.shape[-1]])
             return t.to(dtype or t.dtype).expand(*batch, -1, -1, -1).flatten(0, -4)
 
         if attn_mask is not None and attn_mask.dim() > 3 and len(batch) > 1:

@@ -1,5 +1,6 @@
 """The same product, in a form that has a faster kernel."""
 
+import math
 from typing import Any
 
 import torch
@@ -21,8 +22,8 @@ def use_channels_last() -> None:
     reroute("use_channels_last()", CONVOLUTIONS, rewrite)
 
 
-def fold_batches(inner: int) -> None:
-    """Makes one product of a batch that shares a matrix. `inner` is the size that is summed over."""
+def fold_batches(*inner: int) -> None:
+    """Makes one product of a batch that shares a matrix. `inner` are the sizes that are summed over."""
 
     def shared(t: Any) -> Any:
         is_shared = all(n == 1 or stride == 0 for n, stride in zip(t.shape[:-2], t.stride()))
@@ -32,34 +33,38 @@ def fold_batches(inner: int) -> None:
         if (
             not is_plain(input, weight)
             or input.dim() < 3
-            or input.shape[-1] != inner
+            or input.shape[-1] not in inner
             or input.is_contiguous()
         ):
             return NotImplemented
         return function(input.contiguous(), weight, bias)
 
     def product(_: Any, a: Any = None, b: Any = None, *rest: Any, **options: Any) -> Any:
-        if rest or options or not is_plain(a, b) or min(a.dim(), b.dim()) < 2 or a.shape[-1] != inner:
+        if rest or options or not is_plain(a, b) or min(a.dim(), b.dim()) < 2 or a.shape[-1] not in inner:
             return NotImplemented
         batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         if batch and a.shape[:-2] == batch and (matrix := shared(b)) is not None:
-            return torch.mm(a.reshape(-1, inner), matrix).view(*a.shape[:-1], b.shape[-1])
+            return torch.mm(a.flatten(0, -2), matrix).view(*a.shape[:-1], b.shape[-1])
         if batch and b.shape[:-2] == batch and (matrix := shared(a)) is not None:
-            columns = torch.mm(b.mT.reshape(-1, inner), matrix.mT)
+            columns = torch.mm(b.mT.flatten(0, -2), matrix.mT)
             return columns.view(*batch, b.shape[-1], a.shape[-2]).mT.contiguous()
         return NotImplemented
 
     def either(function: Any, *arguments: Any, **options: Any) -> Any:
         return (linear if function.__name__ == "linear" else product)(function, *arguments, **options)
 
-    reroute(f"fold_batches({inner})", (*LINEAR, "matmul", "__matmul__", "bmm"), either, inner)
+    reroute(f"fold_batches{inner}", (*LINEAR, "matmul", "__matmul__", "bmm"), either, math.gcd(*inner))
 
 
-def convolve_as_linear(inner: int) -> None:
-    """For convolutions whose patches do not overlap, and have `inner` elements each."""
+def convolve_as_linear(*inner: int) -> None:
+    """For convolutions whose patches do not overlap, and have one of these counts of elements."""
 
     def rewrite(_: Any, input: Any, weight: Any, bias: Any = None, *rest: Any, **options: Any) -> Any:
-        if not is_plain(input, weight) or input.dim() != weight.dim() or weight.shape[1:].numel() != inner:
+        if (
+            not is_plain(input, weight)
+            or input.dim() != weight.dim()
+            or weight.shape[1:].numel() not in inner
+        ):
             return NotImplemented
         given = {"stride": 1, "padding": 0, "dilation": 1, "groups": 1}
         given.update(zip(given, rest), **options)
@@ -79,7 +84,7 @@ def convolve_as_linear(inner: int) -> None:
         result = torch.nn.functional.linear(patches, weight.flatten(1), bias).movedim(-1, 1)
         return result.contiguous() if input.is_contiguous() else result
 
-    reroute(f"convolve_as_linear({inner})", CONVOLUTIONS[:3], rewrite, inner)
+    reroute(f"convolve_as_linear{inner}", CONVOLUTIONS[:3], rewrite, math.gcd(*inner))
 
 
 class ProductInFp32(torch.autograd.Function):

@@ -1,5 +1,8 @@
 #include "report/causes/advice/snippet.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "report/causes/advice/source.hpp"
@@ -17,6 +20,15 @@ Fix automatic(const Situation& s, std::string text, Remedy remedy) {
           pytorch_code(s, Placement::start, definitions_for(remedy.call) + remedy.call + '\n'), remedy};
 }
 
+std::string sizes_text(const Situation& s, const std::function<std::int64_t(const Facts&)>& size_of) {
+  std::set<std::int64_t> sizes;
+  for (const Symptom& one : s.root.symptoms) sizes.insert(size_of(*one.facts));
+  sizes.erase(0);
+  std::string text;
+  for (const std::int64_t size : sizes) text += formatted("{}{}", text.empty() ? "" : ", ", size);
+  return text;
+}
+
 Fix by_switch(const Situation& s, std::string text, std::string label, std::string_view function,
               Precision precision) {
   if (!s.under(Framework::pytorch)) return {std::move(text)};
@@ -25,22 +37,27 @@ Fix by_switch(const Situation& s, std::string text, std::string label, std::stri
 }
 
 std::string missing_kernels(const Situation& s) {
-  struct SlowPath {
-    std::string_view word, package;
-  };
-  constexpr std::array kSlowPaths{SlowPath{"delta_rule", "flash-linear-attention"},
-                                  SlowPath{"_scan", "mamba_ssm"}, SlowPath{"selective_state", "mamba_ssm"},
-                                  SlowPath{"Mixer.torch_forward", "mamba_ssm"},
-                                  SlowPath{"Mixer.slow_forward", "mamba_ssm"}};
-  for (const CallSite& site : s.facts.op.call_sites) {
-    if (!site.library || !contains(site.library->file, "transformers/")) continue;
-    for (const auto& [word, package] : kSlowPaths) {
-      if (contains(site.library->function, word))
-        return formatted(
-            " Transformers runs this slow path when the package `{}` is missing: install it first.", package);
-    }
+  // Of a function or a layer. A Mamba mixer's own linear layers have another type.
+  constexpr auto kSlowPaths =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"delta_rule", "flash-linear-attention"},
+                                                                    {"DeltaNet", "flash-linear-attention"},
+                                                                    {"_scan", "mamba_ssm"},
+                                                                    {"Mamba", "mamba_ssm"},
+                                                                    {"Mixer", "mamba_ssm"}});
+  const Op& op = s.facts.op;
+  std::string names;
+  for (const LayerShare& layer : op.by_layer)
+    names += s.uses("transformers.models") && !contains(layer.type, "For") ? layer.type : "";
+  for (const CallSite& site : op.call_sites) {
+    if (site.library && contains(site.library->file, "transformers/") &&
+        !contains(site.library->function, "."))
+      names += site.library->function;
   }
-  return "";
+  const auto* found =
+      std::ranges::find_if(kSlowPaths, [&](const auto& path) { return contains(names, path.first); });
+  if (found == kSlowPaths.end()) return "";
+  return formatted(" Install `{}`: without its kernels, transformers falls back to this code.",
+                   found->second);
 }
 
 std::string record_sizes(const Situation& s) {

@@ -1,6 +1,8 @@
 // Helpers for the code that findings offer.
 #pragma once
 
+#include <functional>
+
 #include "report/causes/rule.hpp"
 
 namespace tcwatch::causes {
@@ -11,7 +13,10 @@ std::optional<Snippet> pytorch_code(const Situation& s, Placement where, std::st
 // A fix that `tcwatch tune` can apply to a PyTorch job. Its snippet makes the same call.
 Fix automatic(const Situation& s, std::string text, Remedy remedy);
 
-// The same for a function of python/tcwatch/_fixes/switches.py, whose snippet is its body.
+// "768, 1024": the distinct sizes that `size_of` gives the finding's operations, 0 aside.
+std::string sizes_text(const Situation& s, const std::function<std::int64_t(const Facts&)>& size_of);
+
+// An automatic fix by a function of python/tcwatch/_fixes/switches.py, whose snippet is its body.
 Fix by_switch(const Situation& s, std::string text, std::string label, std::string_view function,
               Precision precision = Precision::same);
 

@@ -1,7 +1,7 @@
 """`tcwatch tune` on library models, beside the fix by hand and torch.compile.
 
-Each model trains under autocast, where only rounding may change, and in FP32 with `--precision half`. The gains
-are timed here, in processes of their own. All the models take about an hour: `--only tune --minutes 120`.
+Each model trains under autocast, where only rounding may change, and in FP32 with `--precision half`. The
+gains are timed here, in processes of their own. For all the models, run `--only tune --minutes 120`.
 """
 
 from __future__ import annotations
