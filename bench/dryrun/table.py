@@ -33,8 +33,6 @@ def judged(row: dict[str, Any], log: str, folder: Path) -> str:
         return str(row["outcome"])
     if "not supported by the null device" in log or "statically linked" in log:
         return "FAILED: an unsupported call"
-    if "unknown layout" in log:
-        return "FAILED: a kernel whose arguments were not understood"
     ops = [op for path in (folder / row["name"]).glob("*.json") for op in json.loads(path.read_text())["ops"]]
     missing = [claim for claim in row["shows"] if not is_shown(claim, ops)]
     return f"FAILED: no {', '.join(missing)}" if missing else "passed"

@@ -22,8 +22,9 @@ struct ProductOutsideGemm final : WastefulForm {
     const auto runs = f.context.runs_by_scores.find(elements);
     if (!own || runs == f.context.runs_by_scores.end() || f.op.runs() == 0) return;
     route.own_ns = own->typical / static_cast<double>(f.op.runs());
-    if (!is_distance_kernel(f))
-      route.other_ns += f.context.neighbours.time_on(elements, [](const auto& /*any pass*/) {
+    if (is_distance_kernel(f)) return;
+    // Each launch may take only a part of a huge tensor.
+    route.other_ns += f.context.neighbours.time_on(f.op.traffic.front().elements, [](const auto& /*any pass*/) {
         return true;
       }) / runs->second;
   }

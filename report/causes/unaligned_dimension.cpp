@@ -21,6 +21,9 @@ struct UnalignedDimension final : Misaligned {
 
   std::optional<Route> fixed(Route route, const Facts& f, const Fault& fault) const override {
     if (!maker_of_sizes(f).empty()) return route;
+    // A long sum of outer products has no weight that could be padded once.
+    const GemmShape* s = f.gemm();
+    if (s != nullptr && s->trans_b == Transpose::transpose && s->k > s->m && !is_backward(f.op) && !copies_pay(f, fault)) return route;
     for (const Misalignment& number : fault.numbers) pad(route, number, f);
     if (copies_pay(f, fault)) add_copies(route, f, fault);
     return aligned(route, f, fault);
@@ -70,10 +73,7 @@ struct UnalignedDimension final : Misaligned {
   // With few rows, as in decoding, copying the weight takes longer than the product. It is then padded once.
   static bool copies_pay(const Facts& f, const Fault& fault) {
     const auto before = route_of(f);
-    // A weight's gradient has no operand that could be padded once.
-    if (!before ||
-        (f.gemm() != nullptr && f.gemm()->trans_b == Transpose::transpose && f.gemm()->k > f.gemm()->m))
-      return true;
+    if (!before) return true;
     Route after = aligned(*before, f, {.numbers = before->misaligned});
     add_copies(after, f, fault);
     return after.other_ns == 0 || may_pay(*before, after, f.hardware);

@@ -26,7 +26,7 @@ constexpr Mark kMarks[] = {
     {"embeddingbag", Motion::gather}, {"nll_loss", Motion::gather},
     {"_copy_kernel", Motion::cast, "vectorized_elementwise"}, {"_copy_kernel", Motion::cast, "unrolled_elementwise"},
     {"_copy_kernel", Motion::copy}, {"copy_device_to_device", Motion::copy}, {"chunk_copy", Motion::copy},
-    {"transpose_copy", Motion::copy}, {"memcpy", Motion::cast}, {"ConvertToFloat8", Motion::cast},
+    {"transpose_copy", Motion::copy}, {"memcpy", Motion::cast}, {"converttofloat8", Motion::cast},
     {"vectorized_elementwise", Motion::elementwise}, {"fused_dropout", Motion::elementwise},
     {"elementwise_kernel", Motion::strided},
     {"softmax_warp", Motion::softmax}, {"softmaxforwardreg", Motion::softmax}, {"softmax", Motion::long_softmax},

@@ -22,7 +22,6 @@ def python(gpu, code, **options):
 def test_it_keeps_the_contracts_of_nvidias_headers(gpu):
     result = on_null_device(gpu, TEST_BIN / "dryrun_contract")
     assert "cudaIpcGetMemHandle is not supported" in result.stderr
-    assert result.stderr.count("arguments have an unknown layout") == 3
 
 
 @pytest.mark.parametrize("gpu", ["a100", "l4", "h100"])

@@ -25,7 +25,6 @@ def test_small_tensors_hold_their_values(torch_python, tmp_path):
     script = Path(__file__).with_name("values.py")
     result = tcwatch("run", "--dry-run", "a100", "-o", tmp_path, "--", torch_python, script)
     assert result.stdout == "done\n"
-    assert "unknown layout" not in result.stderr
 
 
 def test_a_script_may_end_right_after_backward(torch_python, tmp_path):

@@ -60,9 +60,9 @@ def sizes(page):
 def test_the_diagnosis_time_findings_and_ceilings(show):
     page = show(JOB)
     assert page.locator(".legend li").all_inner_texts() == [
-        "Missed 30% 30.0 ms",
-        "Degraded 15% 15.0 ms",
         "Tensor Cores 50% 50.0 ms",
+        "Degraded 15% 15.0 ms",
+        "Missed 30% 30.0 ms",
         "Other kernels 5.0% 5.00 ms",
     ]
     assert "Fix tf32_off." in page.inner_text("#findings")

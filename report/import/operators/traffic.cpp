@@ -12,6 +12,7 @@ namespace {
 // PyTorch's element-wise kernels give each thread two to sixteen.
 constexpr double kElementsOfThread = 5, kLargestMismatch = 3.5;
 constexpr std::string_view kDeviceCopy = "Memcpy DtoD";  // a dry run counts a large one as a kernel
+constexpr double kFewestCut = 1 << 29;
 constexpr double kBlocksOfHelper = 16, kBytesOfHelperThread = 64;
 
 struct Tensor {
@@ -85,7 +86,9 @@ class Sizer {
       all += static_cast<double>(other.count);
       if (other.op == launches.op) repeats_ += static_cast<double>(other.count) / calls.calls;
     }
-    is_one_of_several_ = all > calls.calls || find_matrix_operator(calls.name) != nullptr;
+    // PyTorch cuts a tensor that 32 bits cannot index into equal parts.
+    const bool is_cut = calls.launches.size() == 1 && all >= 2 * calls.calls && broadcast_elements(calls.arguments) >= kFewestCut;
+    is_one_of_several_ = (all > calls.calls && !is_cut) || find_matrix_operator(calls.name) != nullptr;
   }
 
   std::optional<Traffic> traffic() {
