@@ -84,7 +84,7 @@ std::string notice_of(const DryRunOptions& options) {
       options.gpu == nullptr
           ? "trial runs, which are stopped after a few steps."
           : formatted(
-                "dry run for {}. No real GPU is touched and nothing is computed: values are meaningless.",
+                "dry run for {}. No real GPU is touched, and most values are made up.",
                 options.gpu->name);
   text += "\nWrites, renames and deletions are diverted to a scratch folder";
   const auto folders = with_real_folders(options).allowed_folders;

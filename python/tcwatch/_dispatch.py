@@ -23,8 +23,9 @@ from tcwatch._values import Values, tensors_in
 torch: Any = sys.modules["torch"]
 TRACING_MODES = (torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY)
 ALLOCATES = re.compile(
-    r"::(new_)?empty|::(resize_|set_|record_stream|is_pinned|_unsafe_view)$|^profiler::|^prim::"
+    r"::(new_)?empty|::(resize_|set_|record_stream|is_pinned|_unsafe_view|_efficientzerotensor)$|^profiler::|^prim::"
 )
+SPARSIFIES = re.compile(r"::_to_sparse|::_coalesce$")
 SHAPED_BY_VALUES = re.compile(r"unique|nms")
 # Each takes masks among its indices, which are its second argument.
 INDEXES = ("aten::index", "aten::index_put", "aten::index_put_", "aten::_index_put_impl_")
@@ -71,7 +72,7 @@ class Operator:
         # The null device moves these values itself.
         self.is_transfer = "c10d" in function.namespace or self.name == "aten::lift_fresh"
         self.launches_nothing = not (self.is_composite or self.is_transfer) and bool(
-            function.is_view or ALLOCATES.search(self.name)
+            function.is_view or torch.Tag.inplace_view in function.tags or ALLOCATES.search(self.name)
         )
         # A number that is only added, or filled in, would make each step's description a new one.
         self.numbers_set_sizes = torch.Tag.pointwise not in function.tags and "fill" not in self.name
@@ -81,6 +82,11 @@ class Operator:
         self.values = Values(function)
 
     def __call__(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        if self.name == "aten::_nested_tensor_from_mask_left_aligned" and arguments[0].is_cuda:
+            return False  # the next operator would sum the mask beneath the mode, and find it empty
+        if SPARSIFIES.search(self.name) and arguments[0].is_cuda:
+            return self.sparsify(arguments, options)
+        _made_up.latest.append(self.name)
         # With one value to put, PyTorch needs no count of a mask.
         if self.name in INDEXES and (self.name == "aten::index" or arguments[2].numel() != 1):
             arguments = (
@@ -97,7 +103,7 @@ class Operator:
         except RuntimeError:  # a sparse or nested tensor has no strides
             return self.function(*arguments, **options)
         inputs = [each for each in tensors if each.is_cuda]
-        is_dense = all(each.layout is torch.strided for each in inputs)
+        is_dense = all(each.layout is torch.strided and not each._is_zerotensor() for each in inputs)
         if not is_dense or not (inputs or getattr(options.get("device"), "type", "") == "cuda"):
             return self.function(*arguments, **options)
         if self.is_transfer:
@@ -113,7 +119,7 @@ class Operator:
         if self.values.multiplies:
             _made_up.note_product(inputs)
         elif inputs and not getattr(result, "is_cuda", isinstance(result, (list, tuple)) or result is None):
-            _made_up.note_read(inputs[-1])
+            _made_up.note_read(inputs[-1], result)
         if isinstance(result, bool) and self.values.runs_on_host:  # torch.equal
             host = (
                 self.values.on_host(arguments, options, _memory.read)
@@ -152,6 +158,20 @@ class Operator:
         _made_up.note_shaped(inputs, next(tensors_in(result)))
         return result
 
+    def sparsify(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        """On the device it would count no entries."""
+        given = arguments[0]
+        held = given._indices() if given.is_sparse else given
+        is_known = held.layout is torch.strided and _memory.truth_of(held) is Truth.REAL
+        if not is_known or not self.values.is_small(held):
+            _made_up.warn(_made_up.jobs_line(), may_lose_work=True)
+            return self.function(*arguments, **options)
+        host = self.function(given.cpu() if given.is_sparse else _memory.read(given), *arguments[1:], **options)
+        result = host.to(given.device)
+        if result.is_sparse:
+            _memory.note(result._indices(), Truth.REAL)
+        return result
+
     def transfer(self, arguments: tuple[Any, ...], options: dict[str, Any], inputs: list[Any]) -> Any:
         truths = [truth for truth in map(_memory.truth_of, inputs) if truth is not Truth.BLANK]
         truth = Truth.REAL if self.function.is_view else max(truths, default=Truth.MADE_UP)
@@ -186,7 +206,7 @@ def has_kernel(function: Any, key: str) -> bool:
 
 def positions_of(index: Any) -> Any:
     """What PyTorch would turn a mask into, beneath the mode."""
-    if index is None or index.dtype is not torch.bool or not index.is_cuda or index.dim() == 0:
+    if index is None or index.dtype not in (torch.bool, torch.uint8) or not index.is_cuda or index.dim() == 0:
         return [index]
     return operator_of(torch.ops.aten.nonzero.default)((index,), {}).unbind(1)
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
+from collections import deque
 from typing import Any
 
 from tcwatch import _shim
@@ -15,6 +17,8 @@ OWN_FOLDERS = tuple(
 )
 MOST_LINES = 8
 named: set[tuple[str, bool]] = set()
+TESTS_HEALTH = re.compile(r"isnan|isinf|isfinite|isin$|::abs$|::ne$")
+latest: deque[str] = deque(maxlen=8)  # operators
 last_read: list[str] = []  # the line that last took a made-up integer to the host
 
 
@@ -39,7 +43,7 @@ def warn(line: str, may_lose_work: bool) -> None:
         return
     named.add((line, may_lose_work))
     effect = "so work may be missing" if may_lose_work else "and kept all, so a real run may do less"
-    message = f"At {line}, values that the dry run made up set a tensor's size, {effect}"
+    message = f"At {line}, values that the dry run made up set a size or chose a branch, {effect}"
     process.tcwatch_warn(b"made_up_shape" if may_lose_work else b"made_up_mask", _shim.encoded(message))
 
 
@@ -48,9 +52,13 @@ def note_shaped(inputs: list[Any], result: Any) -> None:
         warn(jobs_line(), len(result) != inputs[-1].numel() if result.dim() else True)
 
 
-def note_read(tensor: Any) -> None:
-    if not tensor.is_floating_point() and truth_of(tensor) is not Truth.REAL:
-        last_read[:] = [jobs_line()]
+def note_read(tensor: Any, value: Any) -> None:
+    if tensor.is_floating_point() or truth_of(tensor) is Truth.REAL:
+        return
+    last_read[:] = [jobs_line()]
+    # `if mask.any():` then skips its work. A search for NaNs is right to find none.
+    if value is False and len(latest) > 1 and latest[-2] == "aten::any" and not any(map(TESTS_HEALTH.search, latest)):
+        warn(last_read[0], True)
 
 
 def note_product(inputs: list[Any]) -> None:

@@ -29,7 +29,7 @@ class Known:
     def __init__(self, storage: Any) -> None:
         self.address, self.size = storage.data_ptr(), storage.nbytes()
         self.truth = Truth.BLANK
-        self.is_uniform = False
+        self.repeated_bytes = 0  # the size of the one element that fills it, if one does
         self.owner = weakref.ref(storage, self.forget)
 
     def forget(self, _: Any = None) -> None:
@@ -42,7 +42,11 @@ known: dict[int, Known] = {}  # by the storage's address
 
 
 def known_of(tensor: Any) -> Known | None:
-    return known.get(tensor.data_ptr() - tensor.storage_offset() * tensor.element_size())
+    found = known.get(tensor.data_ptr() - tensor.storage_offset() * tensor.element_size())
+    if found and (storage := found.owner()) is not None and storage.data_ptr() != found.address:
+        found.forget()  # its storage was resized, as FSDP's are
+        return None
+    return found
 
 
 def truth_of(tensor: Any) -> Truth:
@@ -59,7 +63,7 @@ def span_of(tensor: Any) -> int:
 
 def is_uniform(tensor: Any) -> bool:
     found = known_of(tensor)
-    return found is None or found.is_uniform
+    return found is None or found.repeated_bytes == tensor.element_size()
 
 
 def fill(address: int, size: int, pattern: int = 0, length: int = 0) -> None:
@@ -70,7 +74,8 @@ def fill(address: int, size: int, pattern: int = 0, length: int = 0) -> None:
 def read_as(tensor: Any, sizes: Any, strides: Any) -> Any:
     host = torch.empty_strided(sizes, strides, dtype=tensor.dtype, device="cpu")
     process.cudaMemcpy(*map(Address, (host.data_ptr(), tensor.data_ptr(), host.untyped_storage().nbytes())))
-    return host
+    host = host.conj() if tensor.is_conj() else host
+    return host._neg_view() if tensor.is_neg() else host
 
 
 def read(tensor: Any) -> Any:
@@ -89,12 +94,15 @@ def note(tensor: Any, truth: Truth, uniform: bool = False) -> None:
     is_whole = tensor.numel() * tensor.element_size() >= entry.size
     # What is filled piece by piece is as a rule not read before it is full.
     entry.truth = truth if is_whole or entry.truth is Truth.BLANK else max(truth, entry.truth)
-    entry.is_uniform = uniform and is_whole
+    entry.repeated_bytes = tensor.element_size() if is_whole and (uniform or tensor.numel() == 1) else 0
 
 
 def write(tensor: Any, host: Any, truth: Truth) -> None:
     """`host` has the tensor's shape, or is one element that fills it."""
     size, is_dense = span_of(tensor) * tensor.element_size(), span_of(tensor) == tensor.numel()
+    if size > LARGEST_REWRITTEN and span_of(tensor) > 2 * tensor.numel():
+        note(tensor, Truth.MADE_UP)  # most of its span belongs to its neighbours
+        return
     uniform = host.numel() == 1 and (is_dense or size > LARGEST_REWRITTEN)
     if not uniform and (host.stride() != tensor.stride() or not is_dense):
         host = read(tensor).copy_(host.reshape(()) if host.numel() == 1 else host)

@@ -22,5 +22,6 @@ def attach(module: Any) -> None:
             )
         stepped.add(id(optimiser))
 
-    if _shim.library is not None and hasattr(getattr(torch, "compiler", None), "is_compiling"):
+    # PyTorch is still being imported, and has no torch.compiler yet.
+    if _shim.library is not None and torch.__version__ >= (2, 3):
         module.register_optimizer_step_post_hook(note_step)

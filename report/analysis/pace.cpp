@@ -16,6 +16,7 @@ namespace {
 constexpr double kLaunchOnCpuNs = 7000;
 constexpr std::uint64_t kFewLaunches = 100;
 constexpr double kWellPredicted = 0.9;
+constexpr double kMostBusy = 1.25;
 constexpr double kNotableIdle = 0.1, kMostlyIdle = 0.5;
 
 // The steps of each process, once for each GPU that it used. 0 if one that called a library has none.
@@ -55,8 +56,8 @@ std::optional<Step> step_of(const Report& report) {
   return step;
 }
 
-// The share of a step in which no kernel ran. Kernels that overlap count once, where that is known.
-std::optional<double> idle_share(const Report& report) {
+// The share of a step in which a kernel ran. Kernels that overlap count once, where that is known.
+std::optional<double> busy_share(const Report& report) {
   const auto& step = report.summary.step;
   if (!step || !step->gpu_time_ns || !step->wall_time_ns || report.ledger.whole != Whole::gpu_time)
     return std::nullopt;
@@ -64,8 +65,12 @@ std::optional<double> idle_share(const Report& report) {
   for (const Device& device : report.devices)
     busy += static_cast<double>(device.activity.value_or(Activity{}).busy_ns);
   const double once = busy > 0 ? std::min(busy / report.ledger.gpu_ns(), 1.0) : 1;
-  return std::max(
-      1 - once * static_cast<double>(*step->gpu_time_ns) / static_cast<double>(*step->wall_time_ns), 0.0);
+  return once * static_cast<double>(*step->gpu_time_ns) / static_cast<double>(*step->wall_time_ns);
+}
+
+std::optional<double> idle_share(const Report& report) {
+  const auto busy = busy_share(report);
+  return busy ? std::optional(std::max(1 - *busy, 0.0)) : std::nullopt;
 }
 
 // How many times as long as its kernels a job would take to launch them, by what is usual for PyTorch.
@@ -85,6 +90,8 @@ void measure_step(Report& report, const RunFacts& facts) {
   const Ledger& ledger = report.ledger;
   Summary& summary = report.summary;
   summary.step = step_of(report);
+  // Work that the steps have no room for, such as an evaluation at the end, lay outside them.
+  if (busy_share(report) > kMostBusy) summary.step.reset();
   if (ledger.whole == Whole::gpu_time && ledger.gpu_ns() > 0) {
     const auto share = [&](Category category) { return ledger.ns_by_category[category] / ledger.gpu_ns(); };
     summary.time_shares = {share(Category::matrix), share(Category::copies), share(Category::other),

@@ -40,7 +40,7 @@ std::string Run::why_cut_short() const {
       return formatted("The job did not finish ({} was killed)", describe(source));
   }
   if (std::ranges::count(warnings, "made_up_shape", &Warning::code) > 0)
-    return "Values that the dry run made up set a tensor's size";
+    return "Values that the dry run made up steered the job";
   const auto is_cut = [](const Source& source) {
     return !source.complete && source.dropped_records == 0 &&
            source.state.value_or(State::ended) == State::ended;

@@ -16,6 +16,7 @@ PARTS = {
     "example": 45,
     "repro": 60,
     "fixes": 45,
+    "dry_run": 90,
     "sweep": 120,
     "operators": 120,
     "compiled": 90,
