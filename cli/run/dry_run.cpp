@@ -80,12 +80,10 @@ DryRun::DryRun(DryRunOptions options)
 }
 
 std::string notice_of(const DryRunOptions& options) {
-  std::string text =
-      options.gpu == nullptr
-          ? "trial runs, which are stopped after a few steps."
-          : formatted(
-                "dry run for {}. No real GPU is touched, and most values are made up.",
-                options.gpu->name);
+  std::string text = options.gpu == nullptr
+                         ? "trial runs, which are stopped after a few steps."
+                         : formatted("dry run for {}. No real GPU is touched, and most values are made up.",
+                                     options.gpu->name);
   text += "\nWrites, renames and deletions are diverted to a scratch folder";
   const auto folders = with_real_folders(options).allowed_folders;
   if (!folders.empty()) text += ", except under " + join(folders, ", ");

@@ -76,6 +76,7 @@ class Operator:
         )
         # A number that is only added, or filled in, would make each step's description a new one.
         self.numbers_set_sizes = torch.Tag.pointwise not in function.tags and "fill" not in self.name
+        self.numbers_set_sizes |= self.name == "aten::pow"  # a square may be part of a product
         self.is_shaped_by_values = self.name not in INDEXES and bool(
             torch.Tag.dynamic_output_shape in function.tags or SHAPED_BY_VALUES.search(self.name)
         )
@@ -119,6 +120,7 @@ class Operator:
         if self.values.multiplies:
             _made_up.note_product(inputs)
         elif inputs and not getattr(result, "is_cuda", isinstance(result, (list, tuple)) or result is None):
+            _loops.note_read(inputs[-1])
             _made_up.note_read(inputs[-1], result)
         if isinstance(result, bool) and self.values.runs_on_host:  # torch.equal
             host = (
@@ -166,7 +168,9 @@ class Operator:
         if not is_known or not self.values.is_small(held):
             _made_up.warn(_made_up.jobs_line(), may_lose_work=True)
             return self.function(*arguments, **options)
-        host = self.function(given.cpu() if given.is_sparse else _memory.read(given), *arguments[1:], **options)
+        host = self.function(
+            given.cpu() if given.is_sparse else _memory.read(given), *arguments[1:], **options
+        )
         result = host.to(given.device)
         if result.is_sparse:
             _memory.note(result._indices(), Truth.REAL)

@@ -65,3 +65,10 @@ def pass_on(inputs: list[Any], outputs: list[Any], kinds: int) -> None:
     for position, tensor in enumerate(outputs):
         if tensor.is_cuda and tensor.layout is torch.strided and not tensor.is_nested:
             origins[address_of(tensor)] = kinds, hash((number, position))
+
+
+def note_read(tensor: Any) -> None:
+    """The host waits for it, and what it does next may depend on it."""
+    kinds = origin_of(tensor)[0]
+    for bit in [each for each in chains if each & kinds]:
+        del chains[bit]

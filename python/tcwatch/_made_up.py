@@ -57,7 +57,12 @@ def note_read(tensor: Any, value: Any) -> None:
         return
     last_read[:] = [jobs_line()]
     # `if mask.any():` then skips its work. A search for NaNs is right to find none.
-    if value is False and len(latest) > 1 and latest[-2] == "aten::any" and not any(map(TESTS_HEALTH.search, latest)):
+    if (
+        value is False
+        and len(latest) > 1
+        and latest[-2] == "aten::any"
+        and not any(map(TESTS_HEALTH.search, latest))
+    ):
         warn(last_read[0], True)
 
 

@@ -29,7 +29,11 @@ struct CastsAroundProduct final : WastefulForm {
   static double weight_cast_ns(const Facts& f) {
     const Neighbours& around = f.context.neighbours;
     const double weights = work_of(f.op.shape).a, uses = uses_of(weights, f);
-    const auto narrows = cast_into(f.seen.input);
+    // A linear layer's weight is the transposed operand.
+    if (f.gemm()->trans_a != Transpose::transpose && f.op.by_layer.empty()) return 0;
+    const auto narrows = [&](const Neighbours::Pass& pass) {
+      return cast_into(f.seen.input)(pass) && pass.traffic->from == DataType::fp32;
+    };
     const bool each_call = uses > 1 && around.launches_on(weights, narrows) >= kNearlyEachCall * uses;
     return each_call && around.launches_on(weights, cast_into(DataType::fp32)) == 0
                ? around.time_on(weights, narrows) / uses
@@ -59,12 +63,14 @@ struct CastsAroundProduct final : WastefulForm {
   static double casts_ns(const Facts& f) {
     if (!f.context.neighbours.known() || f.gemm() == nullptr || f.gemm()->batch > 1 || f.is_hidden_product())
       return 0;
-    return is_fp8(f)                                               ? quantising_ns(f)
-           : is_half_precision(f.seen.input) && !is_backward(f.op) ? weight_cast_ns(f)
-                                                                   : 0;
+    if (is_fp8(f)) return quantising_ns(f);
+    return is_half_precision(f.seen.input) && !is_backward(f.op) ? weight_cast_ns(f) : 0;
   }
 
   bool applies(const Facts& f) const override { return casts_ns(f) > 0; }
+
+  // In a single forward pass, a weight that is trained looks the same.
+  bool is_only_advice(const Facts& f) const override { return !is_fp8(f) && !f.context.repeats; }
 
   std::vector<Fault> faults(const Facts& f) const override { return one_fault(is_fp8(f) ? "fp8" : ""); }
 
@@ -89,8 +95,8 @@ struct CastsAroundProduct final : WastefulForm {
         "under `inference_mode`, of a frozen weight, or once its block ends.",
         "casting weights once",
         {formatted("Store these layers' weights in the type that they are used in: `layer.{}()`.", type)},
-        "None for the products, which get the same values. A checkpoint saved afterwards has the narrower "
-        "type."};
+        "A weight that something updates, as a moving average is, needs its FP32 copy too. A checkpoint "
+        "saved afterwards has the narrower type."};
   }
 };
 

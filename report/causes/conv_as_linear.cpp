@@ -25,7 +25,10 @@ struct ConvAsLinear final : WastefulForm {
     const ConvShape* s = f.conv();
     if (s == nullptr || !tiles_its_input(*s)) return false;
     const auto measured = f.op.time_per_run_ns();
-    if (!measured && s->dimensions < 3 && s->filter != s->input) return false;
+    const bool is_transposed =
+        f.op.phase != Phase::unknown && (f.op.phase == Phase::forward) != (s->pass == Pass::forward);
+    const bool is_usual = std::ranges::max(s->filter) <= 1 || (s->dimensions < 3 && s->filter != s->input);
+    if (is_transposed || (is_usual && !measured)) return false;
     const auto before = route_of(f);
     const auto after = before ? fixed(*before, f, {}) : std::nullopt;
     const auto as_gemm = after ? time_of(*after, f.hardware) : std::nullopt;

@@ -128,7 +128,9 @@ struct UnfoldedBatch final : WastefulForm {
         "folding a batch into one GEMM",
         fold_batches(
             s,
-            s.under(Framework::pytorch)
+            s.under(Framework::pytorch) && shares_b(shape)
+                ? "For `matrix @ x`, write `F.linear(x.mT.contiguous(), matrix).mT`."
+            : s.under(Framework::pytorch)
                 ? "Call `.contiguous()` on the input, and do not expand the matrix. PyTorch does not fold a "
                   "transposed or sliced batch."
                 : "Store the batch's rows as one matrix, and multiply that, without a batch."),

@@ -32,9 +32,10 @@ struct ManySmallProducts final : WastefulForm {
     const bool unsure = is_only_advice(s.facts);
     std::string fix = "Make one batched call of them, or a grouped one if their sizes differ.";
     if (s.under(Framework::pytorch)) {
-      fix = s.uses("transformers.models") ? "Load the model with `experts_implementation=\"grouped_mm\"`."
-                                          : "Stack matrices of one size and call `torch.bmm`. If their rows "
-                                            "differ, as experts' do, call `torch._grouped_mm`.";
+      fix = s.uses("transformers.models") && in_experts(s.facts.op)
+                ? "Load the model with `experts_implementation=\"grouped_mm\"`."
+                : "Stack matrices of one size and call `torch.bmm`. If their rows "
+                  "differ, as experts' do, call `torch._grouped_mm`.";
     }
     return {formatted("A loop makes many small products, and each pays for a launch and leaves most of the "
                       "GPU idle. {}",

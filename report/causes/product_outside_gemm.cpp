@@ -24,9 +24,9 @@ struct ProductOutsideGemm final : WastefulForm {
     route.own_ns = own->typical / static_cast<double>(f.op.runs());
     if (is_distance_kernel(f)) return;
     // Each launch may take only a part of a huge tensor.
-    route.other_ns += f.context.neighbours.time_on(f.op.traffic.front().elements, [](const auto& /*any pass*/) {
-        return true;
-      }) / runs->second;
+    route.other_ns += f.context.neighbours.time_on(f.op.traffic.front().elements,
+                                                   [](const auto& /*any pass*/) { return true; }) /
+                      runs->second;
   }
 
   // Its operands are copied into order. Distances also need norms, a clamp and a root.
@@ -51,7 +51,7 @@ struct ProductOutsideGemm final : WastefulForm {
     std::string message = formatted(
         "A matrix product is computed as a broadcast and a sum, so {:.0f} MB of terms go to memory and back.",
         work_of(s.facts.op.shape).multiply_adds * element_bytes(s.facts.seen.input) / 1e6);
-    if (api == "aten::sub")
+    if (api == "aten::sub" || api == "aten::mse_loss")
       return {message,
               kAction,
               {"Call `torch.cdist` on the two sets of points, without broadcasting them."},

@@ -67,6 +67,9 @@ struct SlowAttentionKernel final : WastefulForm {
     } else if (!s.under(Framework::pytorch)) {
       advice.fix.text =
           to_cudnn ? "Use cuDNN's fused attention, or FlashAttention 3 or later." : "Use FlashAttention 2.";
+    } else if (to_cudnn && !f.op.flops_per_call() && !contains(main_kernel_name(f.op), "pytorch_flash")) {
+      advice.fix.text = "Install FlashAttention 3 or later in place of the `flash_attn` package's version 2.";
+      return advice;
     } else if (!to_cudnn && shape != nullptr && shape->value_dim != 0) {
       advice.message += " That needs one head size for queries, keys and values.";
       advice.fix.text =

@@ -23,7 +23,9 @@ struct UnalignedDimension final : Misaligned {
     if (!maker_of_sizes(f).empty()) return route;
     // A long sum of outer products has no weight that could be padded once.
     const GemmShape* s = f.gemm();
-    if (s != nullptr && s->trans_b == Transpose::transpose && s->k > s->m && !is_backward(f.op) && !copies_pay(f, fault)) return route;
+    if (s != nullptr && s->trans_b == Transpose::transpose && s->k > s->m && !is_backward(f.op) &&
+        !copies_pay(f, fault))
+      return route;
     for (const Misalignment& number : fault.numbers) pad(route, number, f);
     if (copies_pay(f, fault)) add_copies(route, f, fault);
     return aligned(route, f, fault);

@@ -180,6 +180,7 @@ Context::Context(const Run& run, std::span<const Observation> seen) : attention(
   tf32_may_be_hidden = is_table && may_hide_tf32(run, seen);
   loose_transposes = share_of_loose_transposes(run, seen);
   for (const Source& source : run.sources) {
+    repeats |= source.sees_operators || (source.steps && source.steps->count > 1);
     emulates_fp32 |= value_of(source.environment, "CUBLAS_EMULATE_SINGLE_PRECISION") == "1";
     emulates_fp64 |= value_of(source.environment, "CUBLAS_EMULATE_DOUBLE_PRECISION") == "1";
     tf32_overridden |= value_of(source.environment, "NVIDIA_TF32_OVERRIDE") == "0";

@@ -30,6 +30,7 @@ struct Context {
   // How many times longer than predicted its usual large call took, if longer: the job may have part of a
   // GPU.
   double usual_slowness = 1;
+  bool repeats = false;                  // it was seen for more than one step, or is a dry run
   bool compiled = false;                 // torch.compile generated some of it
   bool prefers_cudnn_attention = false;  // as PyTorch does from 2.9 on, on Hopper and Blackwell
   bool names_layers = false;             // some of it is known to run in a named module

@@ -1,8 +1,9 @@
-// Small products that a process makes over and over, by the two sizes that they have in common.
+// Small products that a process makes over and over, by the line and the two sizes that they have in common.
 #pragma once
 
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "report/model/run.hpp"
 
@@ -23,7 +24,12 @@ class Loops {
   const Loop* find(const Op& op) const;
 
  private:
-  std::map<std::pair<std::int64_t, std::int64_t>, Loop> by_sizes_;
+  using Key = std::tuple<std::int64_t, std::int64_t, std::string_view, int, bool>;
+  static Key key_of(const Op& op, std::int64_t outputs, std::int64_t inputs);
+
+  std::map<Key, Loop> by_sizes_;
 };
+
+bool in_experts(const Op& op);
 
 }  // namespace tcwatch

@@ -43,7 +43,8 @@ bool is_symptom(const Finding& finding) {
 }
 
 bool is_unmeasured_form(Cause cause, const Op& op) {
-  return rule_of(cause).kind == CauseKind::wasteful_form && op.cost.provenance < Provenance::estimated;
+  return rule_of(cause).kind == CauseKind::wasteful_form &&
+         (op.cost.provenance < Provenance::estimated || !op.flops_per_call());
 }
 
 bool rests_on_reasoning(const Case& c) {

@@ -29,7 +29,8 @@ std::uint64_t repeats_of(std::span<const Op> ops) {
     if (op.kind == OpKind::kernel && op.tally().estimated_launches > 0) continue;
     // Layers of one shape share an operation.
     const std::uint64_t layers = std::max<std::uint64_t>(op.layers.size(), 1);
-    repeats = std::gcd(repeats, op.runs() % layers == 0 && op.kind != OpKind::kernel ? op.runs() / layers : op.runs());
+    repeats = std::gcd(repeats,
+                       op.runs() % layers == 0 && op.kind != OpKind::kernel ? op.runs() / layers : op.runs());
     outside_blocks |= op.layers.empty() ||
                       !std::ranges::all_of(op.layers, [](auto& layer) { return contains(layer, "*"); });
   }

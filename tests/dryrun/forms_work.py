@@ -67,6 +67,19 @@ def manhattan_twin():
     pairwise(lambda a, b: (a - b).abs().sum(-1))
 
 
+def activation_twin():
+    pairwise(lambda a, b: (a * b).tanh().sum(-1))
+
+
+def fourth_power_twin():
+    pairwise(lambda a, b: ((a - b) ** 4).sum(-1))
+
+
+def batches_twin():
+    for _ in range(20):
+        (tensor(64, 256) @ tensor(64, 256).T).sum().item()
+
+
 def outer_product_twin():
     a, b = tensor(512, 64, 1).requires_grad_(), tensor(512, 1, 512).requires_grad_()
     thrice(lambda: (a * b).tanh().sum().backward())

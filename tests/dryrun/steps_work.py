@@ -25,7 +25,9 @@ def accumulating():
 
 
 def shapes_in_common():
-    model = nn.ModuleDict({"a": layer(2048, 1024), "b": layer(1024), "c": layer(2048, 1024), "d": layer(1024)})
+    model = nn.ModuleDict(
+        {"a": layer(2048, 1024), "b": layer(1024), "c": layer(2048, 1024), "d": layer(1024)}
+    )
     model.forward = lambda x: model.d(model.c(model.b(model.a(x))))
     with torch.no_grad():
         for _ in range(5):

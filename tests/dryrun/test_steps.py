@@ -36,7 +36,9 @@ def test_other_work_has_its_time_and_no_product_beats_its_floor(report):
 def test_work_that_may_have_gone_is_named_and_not_healthy(report, name):
     made = report(name)
     assert made["summary"]["diagnosis"] == "inconclusive"
-    assert [each["code"] for each in made["warnings"] if "steps_work.py:" in each["message"]] == ["made_up_shape"]
+    assert [each["code"] for each in made["warnings"] if "steps_work.py:" in each["message"]] == [
+        "made_up_shape"
+    ]
 
 
 def test_a_search_for_nans_loses_no_work(report):

@@ -22,6 +22,8 @@ EXPRESSIONS = """
     torch.ones(4096, 4096, device=d, dtype=torch.long).sum(); (torch.ones(1 << 22, device=d) >= 0).all()
     torch.zeros(5, device=d).index_put_((b.new_zeros(5),), f[0]).shape
     (torch.nn.functional.embedding(a, torch.ones(9, 16, device=d)), a)[1]
+    a.clone().unsqueeze_(0); m.clone().t_(); torch.ones(2, device=d, dtype=torch.int32).view(torch.uint8) + 0
+    a[b.to(torch.uint8)]; torch.complex(f, f).conj().imag * 2
     (f[a - 3], a)[1]; (torch.cat([a, a]), a)[1]
 """
 

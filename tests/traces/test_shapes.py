@@ -250,3 +250,16 @@ def test_old_gradient_operators_take_their_shape_from_the_outer_one(tmp_path):
     expected = {"c": 64, "k": 128, "filter": [3, 3], "pass": "backward_filter"}
     assert part(op["shape"], expected) == expected
     assert op["flops"] is None, "the stride was not recorded"
+
+
+@pytest.mark.parametrize(("between", "is_product"), [(None, True), ("aten::tanh", False)])
+def test_a_broadcast_and_a_sum_are_a_product_unless_something_comes_between(between, is_product, tmp_path):
+    elementwise = ["void at::native::elementwise_kernel<128, 4, at::native::MulFunctor<float> >(int)"]
+    reduction = ["void at::native::reduce_kernel<512, 1, at::native::ReduceOp<float> >(int)"]
+    trace, terms = Trace(A100), tensor([512, 256, 128])
+    trace.call("aten::mul", tensor([512, 1, 128]), tensor([1, 256, 128]), kernels=elementwise)
+    if between:
+        trace.call(between, terms, kernels=[FILL])
+    trace.call("aten::sum", terms, [-1], False, kernels=reduction)
+    found = [(op["causes"], op["flops"]) for op in matrix_ops(trace, tmp_path)]
+    assert found == [(["product_outside_gemm"], 2 * 512 * 256 * 128)] * is_product

@@ -11,6 +11,7 @@ namespace {
 constexpr double kLeastRatio = 1.03;  // below this the time model cannot tell a gain from none
 constexpr double kLeastDoubt = 1.25;
 constexpr Range kTransposesSaved{0.6, 1, 1};  // some remain where the layout changes
+constexpr Range kCastsSaved{0.5, 1, 1};  // a cast leaves its result in the cache, which speeds the product
 constexpr GemmShape kLargeProduct{2048, 2048, 2048};
 
 // What is saved when this much is left.
@@ -46,6 +47,9 @@ std::optional<Range> saved_with_sizes(const Facts& f, const Route& before, const
   }
   const auto runs = static_cast<double>(f.op.runs());
   if (after.as_predicted && measured) return saving_of(*measured, *new_time * runs);
+  if (before.problem == after.problem && before.part == after.part && before.own_ns == after.own_ns &&
+      after.reasoned)
+    return kCastsSaved * (std::max(before.other_ns - after.other_ns, 0.0) * runs);
   const double gain = old_time->typical / new_time->typical;
   if (gain < kLeastRatio) return Range{};
   const Range by_model = *new_time * runs;
@@ -55,7 +59,7 @@ std::optional<Range> saved_with_sizes(const Facts& f, const Route& before, const
   if (!measured) {
     // Errors that both routes share cancel, so the uncertainty is that of their ratio.
     const double spread = after.reasoned ? doubt : ratio->typical == 1 ? width : ratio->high / ratio->typical;
-    const double most = after.reasoned ? gain * std::sqrt(spread) : old_time->high / new_time->typical;
+    const double most = old_time->high / new_time->typical;
     const auto saved = [&](double times) { return by_model.typical * std::max(times - 1, 0.0); };
     return Range{saved(gain / spread), saved(gain), saved(std::min(gain * spread, most))};
   }

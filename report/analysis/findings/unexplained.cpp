@@ -12,15 +12,23 @@ constexpr double kFar = 4;
 constexpr double kRealShare = 0.1;
 constexpr double kLeastGapNs = 15'000;  // of a call. A few launches take as long
 
+// No measurement backs the time model for work that Tensor Cores cannot serve, such as a depthwise filter.
+bool is_guessed(const Op& op) {
+  return op.cost.provenance == Provenance::predicted &&
+         std::ranges::any_of(op.judgement->causes, [](Cause cause) {
+           return rule_of(cause).kind == CauseKind::excuse && !rule_of(cause).depends_on_form();
+         });
+}
+
 bool is_far(const Op& op) {
+  if (!op.is_matrix_work() || is_guessed(op)) return false;
   const auto floor = static_cast<double>(op.floor_time_ns.value_or(0));
   // Time that it shared with another kernel says nothing about it.
   const double shared = op.gpu_time_ns() > 0 ? static_cast<double>(op.overlapped_ns.value_or(0)) /
                                                    static_cast<double>(*op.gpu_time_ns())
                                              : 0;
   const double own = op.cost.ns * (1 - shared);
-  return op.is_matrix_work() && floor > 0 && own >= kFar * floor &&
-         own - floor >= kLeastGapNs * static_cast<double>(op.runs());
+  return floor > 0 && own >= kFar * floor && own - floor >= kLeastGapNs * static_cast<double>(op.runs());
 }
 
 }  // namespace

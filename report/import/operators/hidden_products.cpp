@@ -1,6 +1,7 @@
 #include "report/import/operators/hidden_products.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -15,6 +16,11 @@ constexpr std::string_view kDistances = "aten::_cdist_forward";
 // A smaller product gains nothing from a GEMM.
 constexpr std::int64_t kShortestSide = 8;
 constexpr double kFewestMultiplyAdds = 1 << 22;
+
+// What else a product, or its gradient, may do to the broadcast.
+constexpr std::array kLinearSteps{"aten::mul",         "aten::sub",     "aten::div",   "aten::add",
+                                  "aten::neg",         "aten::copy",    "aten::clone", "aten::_to_copy",
+                                  "aten::masked_fill", "aten::mse_loss"};
 
 // What an axis of a broadcast is to the product.
 enum class Axis : std::uint8_t { shared, left, right };
@@ -78,18 +84,28 @@ std::optional<GemmShape> product_of(const Broadcast& broadcast, const Integers& 
 // What a process does to its tensors of one size.
 struct Uses {
   std::set<Integers> sums;  // their axes
-  bool squared = false, absolute = false;
+  bool squared = false;
+  bool has_power = false;
+  bool transformed = false;  // by what no product does
 
   void add(const OperatorCalls& calls) {
     const std::string_view name = calls.name;
     const bool is_norm = name == "aten::linalg_vector_norm" || name == "aten::norm";
-    if (is_norm || name == "aten::sum" || name == "aten::mean")
-      sums.insert(calls.arguments[is_norm ? 2 : 1].axes);
-    const bool is_other_norm =
-        is_norm && !calls.arguments[1].value.empty() && calls.arguments[1].value != Integers{2};
-    squared |= is_norm || name.starts_with("aten::pow") ||
-               (name == "aten::mul" && calls.arguments[0].sizes == calls.arguments[1].sizes);
-    absolute |= is_other_norm || name.starts_with("aten::abs");
+    const bool is_sum = is_norm || name == "aten::sum" || name == "aten::mean";
+    const Integers& power = calls.arguments[1].value;
+    if (is_sum) sums.insert(calls.arguments[is_norm ? 2 : 1].axes);
+    if (is_norm || name.starts_with("aten::pow")) {
+      // A square's gradient is a first power.
+      squared = has_power = true;
+      transformed |= !power.empty() && power != Integers{2} && (is_norm || power != Integers{1});
+    } else if (!is_sum) {
+      squared |= name == "aten::mul" && calls.arguments[0].sizes == calls.arguments[1].sizes;
+      transformed |= std::ranges::none_of(kLinearSteps, [&](auto step) { return name.starts_with(step); });
+    }
+  }
+
+  bool fit(std::string_view start) const {
+    return !transformed && (start == "aten::sub" ? squared : start != "aten::mul" || !has_power);
   }
 };
 
@@ -120,7 +136,8 @@ void reveal(const OperatorCalls& calls, const GemmShape& shape) {
 }  // namespace
 
 bool may_hide_product(std::string_view name) {
-  return name == "aten::mul" || name == "aten::sub" || name == "aten::div" || name == kDistances;
+  return name == "aten::mul" || name == "aten::sub" || name == "aten::div" || name == "aten::mse_loss" ||
+         name == kDistances;
 }
 
 bool may_hide_product(std::string_view name, const ArgumentList& arguments) {
@@ -141,7 +158,7 @@ void reveal_products(std::span<const OperatorCalls> operators) {
       continue;
     const Broadcast broadcast = broadcast_of(calls.name, calls.arguments[0], calls.arguments[1]);
     const Uses uses = calls.name == kDistances ? Uses{{{-1}}} : by_sizes[broadcast.sizes];
-    if (calls.name == "aten::sub" && (!uses.squared || uses.absolute)) continue;
+    if (!uses.fit(calls.name)) continue;
     for (const Integers& summed : uses.sums) {
       if (const auto shape = product_of(broadcast, summed)) reveal(calls, *shape);
     }

@@ -87,7 +87,8 @@ class Sizer {
       if (other.op == launches.op) repeats_ += static_cast<double>(other.count) / calls.calls;
     }
     // PyTorch cuts a tensor that 32 bits cannot index into equal parts.
-    const bool is_cut = calls.launches.size() == 1 && all >= 2 * calls.calls && broadcast_elements(calls.arguments) >= kFewestCut;
+    const bool is_cut = calls.launches.size() == 1 && all >= 2 * calls.calls &&
+                        broadcast_elements(calls.arguments) >= kFewestCut;
     is_one_of_several_ = (all > calls.calls && !is_cut) || find_matrix_operator(calls.name) != nullptr;
   }
 

@@ -67,7 +67,8 @@ class Attribution {
     const auto first = static_cast<std::size_t>(std::ranges::find(claimed_, true) - claimed_.begin());
     const bool has_leftovers = !timeline_.profiler_steps.empty() && 2 * first < claimed_.size();
     for (std::size_t i = 0; i < claimed_.size(); ++i) {
-      if (!claimed_[i]) ops_.add_kernel(timeline_.kernels[i], nullptr, {}, {.start_up = has_leftovers && i < first});
+      if (!claimed_[i])
+        ops_.add_kernel(timeline_.kernels[i], nullptr, {}, {.start_up = has_leftovers && i < first});
     }
     return saw_graph_;
   }

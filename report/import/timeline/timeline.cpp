@@ -74,9 +74,12 @@ void Timeline::add_operator(HostThread& thread, const OperatorEvent& event) {
   Span span{event.time, operator_names.id_of(event.name)};
   if (span.name == operator_traits.size()) {
     const MatrixOperator* matrix = find_matrix_operator(event.name);
-    operator_traits.push_back(
-        {matrix, is_backward(event.name),
-         matrix != nullptr || event.name.starts_with("triton_") || event.name == "aten::index_select"});
+    // These take an axis or a power.
+    constexpr std::array kWithValues{"aten::index_select",       "aten::sum", "aten::mean", "aten::norm",
+                                     "aten::linalg_vector_norm", "aten::pow"};
+    operator_traits.push_back({matrix, is_backward(event.name),
+                               matrix != nullptr || event.name.starts_with("triton_") ||
+                                   std::ranges::count(kWithValues, event.name) > 0});
   }
   RecordedArguments recorded = event.arguments;
   if (!operator_traits[span.name].needs_values) recorded.values = {};

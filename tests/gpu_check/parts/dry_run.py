@@ -21,9 +21,13 @@ def run(part: Part) -> None:
             raise Failed(dry.error)
         predicted = (part.report(dry)["summary"]["step"] or {}).get("predicted_time_ns")
         part.check(f"a dry run in {precision} predicts a whole step", predicted is not None)
-        live = None if part.rehearsal else part.report(part.watch(precision, command, "full"))["summary"]["step"]
+        live = (
+            None if part.rehearsal else part.report(part.watch(precision, command, "full"))["summary"]["step"]
+        )
         ratio = predicted["typical"] / live["gpu_time_ns"] if predicted and live else None
         holds = abs(ratio - 1) <= MOST_ERROR if ratio else None
         part.check(f"in {precision} that is within 10% of the live run", holds, ratio, needs_gpu=True)
         if ratio:
-            part.measure(precision, ratio, f"{precision}: the dry run predicts {ratio:.2f} times the live step")
+            part.measure(
+                precision, ratio, f"{precision}: the dry run predicts {ratio:.2f} times the live step"
+            )
