@@ -81,6 +81,9 @@ int tune_job(const Arguments& arguments) {
     choice = tune_in(session, *parse_enum<Precision>(arguments.text("--precision", "same")));
   } catch (const Interrupted& interrupted) {
     return end_like({{.signal = interrupted.signal}});
+  } catch (const Error& error) {
+    throw Error("{}\nIts output is in {}.{}", error.what(), job.log,
+                job.guard.allow_network ? "" : " If it needs a download, add --allow-network.");
   }
   // An earlier file is replaced even by one with no fix, since a script may import it.
   const std::string file = formatted("{}/{}", folder, tune::kFixesName);

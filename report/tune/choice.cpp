@@ -14,7 +14,8 @@ namespace {
 
 using FixCalls = std::vector<std::string>;
 
-constexpr double kLeastTunedGain = 0.01;
+// Two starts of a job differ by more than the steps of each would suggest.
+constexpr double kLeastTunedGain = 0.01, kLeastGainBetweenStarts = 0.03;
 constexpr int kRounds = 2;
 // Twice the standard error of a median, for each median absolute deviation over the root of the count.
 constexpr double kNoisePerSpread = 2 * 1.253 * 1.483;
@@ -31,8 +32,6 @@ struct Gain {
   double speedup = 1;
   double noise = 0;  // as a share of it
   Pace without, with;
-
-  bool is_real() const { return std::log(speedup) > std::max(noise, kLeastTunedGain); }
 };
 
 struct FailedWith : std::exception {
@@ -137,10 +136,16 @@ class Chooser {
     return {std::exp(gain.seconds), noise, pace_of(seconds[0]), pace_of(seconds[1])};
   }
 
-  static std::string no_gain(const Gain& gain) {
+  double least_gain() const {
+    return method_.restarts && !method_.predicted ? kLeastGainBetweenStarts : kLeastTunedGain;
+  }
+  bool is_real(const Gain& gain) const { return std::log(gain.speedup) > std::max(gain.noise, least_gain()); }
+
+  std::string no_gain(const Gain& gain) const {
     if (std::abs(std::log(gain.speedup)) <= gain.noise)
       return formatted("within the noise of {:.1f}%", 100 * gain.noise);
-    return gain.speedup < 1 - kLeastTunedGain / 2 ? "it is slower" : "it gains under 1%";
+    return gain.speedup < 1 - kLeastTunedGain / 2 ? "it is slower"
+                                                  : formatted("it gains under {:.0f}%", 100 * least_gain());
   }
 
   void leave_out_each() {
@@ -151,15 +156,15 @@ class Chooser {
       last_ = compare(others, kept());
       one.speedup = last_.speedup;
       last_was_alone_ = others.empty();
-      if (!last_.is_real()) drop(one.remedy.call, no_gain(last_));
+      if (!is_real(last_)) drop(one.remedy.call, no_gain(last_));
     }
   }
 
   void conclude() {
     if (kept().empty()) return;
     const Gain gain = last_was_alone_ ? last_ : compare({}, kept());
-    if (!gain.is_real()) {
-      for (const std::string& call : kept()) drop(call, "with the others, " + no_gain(gain));
+    if (!is_real(gain)) {
+      for (const std::string& call : kept()) drop(call, "against the original, " + no_gain(gain));
       return;
     }
     // The file of fixes is applied from the start, so that is how they must have run once.

@@ -188,6 +188,23 @@ def other_uses_of_a_function_still_work():
     assert traced(torch.ones(2, 8), torch.ones(37, 8)).shape == (2, 8)
 
 
+def compiled_code_is_padded_and_not_compiled_again():
+    graphs = []
+
+    def backend(graph, _):
+        graphs.append(graph.code)
+        return graph.forward
+
+    torch.compile(lambda x: x + 1, backend="eager")(torch.ones(1))
+    from torch._dynamo.backends.common import aot_autograd
+
+    padding.pad_products(37)
+    model = torch.compile(nn.Linear(16, 37), backend=aot_autograd(fw_compiler=backend), fullgraph=True)
+    for rows in (3, 3, 5, 6, 7):
+        model(torch.ones(rows, 16))
+    assert ["constant_pad_nd" in code for code in graphs] == [True, True]
+
+
 def a_fix_that_matched_nothing_says_so():
     registered = []
     routing.atexit.register = lambda *call: registered.append(call)

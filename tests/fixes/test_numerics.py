@@ -15,3 +15,8 @@ def test_other_uses_of_a_function_still_work(dry_runs):
 
 def test_a_fix_that_matched_nothing_says_so(dry_runs):
     dry_runs.call("h100", "numerics.a_fix_that_matched_nothing_says_so")
+
+
+@pytest.mark.full
+def test_compiled_code_is_padded_and_not_compiled_again(dry_runs):
+    dry_runs.call("h100", "numerics.compiled_code_is_padded_and_not_compiled_again")

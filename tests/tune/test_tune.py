@@ -105,6 +105,7 @@ def test_a_job_that_fails_by_itself_gets_its_error_and_no_file(project):
     assert not project.fixes.exists()
 
 
+@pytest.mark.full
 def test_a_job_of_bare_functions_with_no_optimiser(project):
     project.tune(DRY, "functions", 3)
     assert project.kept() == {"pad_products"}

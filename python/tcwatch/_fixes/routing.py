@@ -68,6 +68,9 @@ class Routes:
         call: Any = {"linear": linear, "__matmul__": operator}.get(self.name, offer)
         functools.update_wrapper(call, original)
         call.routes, call.__qualname__ = self, self.name  # pickle finds a function by that name
+        # Dynamo takes it for PyTorch's own, unless it has listed those already. Tracing it would recompile.
+        if "torch._dynamo" in sys.modules and self.name not in MODULES:
+            torch.compiler.allow_in_graph(call)
         with contextlib.suppress(AttributeError):  # TorchScript is on its way out
             torch.jit._builtins._register_builtin(call, f"aten::{self.name}")
         return call

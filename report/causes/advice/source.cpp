@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
@@ -49,7 +51,10 @@ const std::vector<Definition>& all_definitions() {
       if (!line.empty() && line[0] != ' ' && line[0] != ')') all.push_back(started_by(line));
       all.back().text += formatted("{}\n", line);
     }
-    std::ranges::stable_sort(all, {}, &Definition::kind);
+    std::ranges::stable_sort(all, {}, [](const Definition& one) {
+      const bool is_import = one.kind == Definition::Kind::import;
+      return std::tuple(one.kind, one.text.starts_with("from"), is_import ? trim(one.text) : "");
+    });
     return all;
   }();
   return kAll;

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "report/import/timeline/attribution.hpp"
 #include "report/import/timeline/steps.hpp"
+#include "report/model/describe.hpp"
 
 namespace tcwatch {
 namespace {
@@ -82,6 +83,10 @@ Run to_run(Timeline& timeline, Source source) {
                             "judged by name alone."});
   }
   run.ops = ops.take_ops(devices);
+  const auto is_atens = [](const Op& op) {
+    return contains(main_kernel_name(op), "at::native") || contains(main_kernel_name(op), "2at6native");
+  };
+  if (std::ranges::any_of(run.ops, is_atens)) run.sources.front().framework = Framework::pytorch;
   run.sources.front().steps = steps_of(timeline, run.ops);
   const bool has_calls = std::ranges::any_of(run.ops, [](const Op& op) { return op.calls > 0; });
   if (has_calls && timeline.arguments.size() == 1) {
