@@ -61,8 +61,8 @@ double predicted_seconds(const std::string& capture) {
 std::vector<double> predicted_steps(const Answer& answer) {
   if (answer.captures.size() < 2)
     return answer.whole.empty() ? std::vector<double>() : std::vector{predicted_seconds(answer.whole)};
-  std::vector<double> seconds;
-  for (const std::string& capture : answer.captures) seconds.push_back(predicted_seconds(capture));
+  std::vector<double> seconds(answer.captures.size());
+  std::ranges::transform(answer.captures, seconds.begin(), predicted_seconds);
   for (std::size_t i = 0; i + 1 < seconds.size(); ++i) seconds[i] = seconds[i + 1] - seconds[i];
   seconds.pop_back();
   return seconds;

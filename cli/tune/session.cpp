@@ -146,13 +146,15 @@ tune::Measurement Session::run(const tune::Trial& trial) {
   return carry_out(trial, false).measurement;
 }
 
+void Session::start_again(bool observes) {
+  stop();
+  tell(formatted("start {} of the job{}", ++starts_, observes ? ", to see what it does" : ""));
+  start_ = std::make_unique<Start>(job_, folder_.path(), starts_, observes || predicts());
+  start_->define(definitions);
+}
+
 Session::Observation Session::carry_out(const tune::Trial& trial, bool observes) {
-  if (trial.from_start || (start_ && start_->ending)) stop();
-  if (!start_) {
-    tell(formatted("start {} of the job{}", ++starts_, observes ? ", to see what it does" : ""));
-    start_ = std::make_unique<Start>(job_, folder_.path(), starts_, observes || predicts());
-    start_->define(definitions);
-  }
+  if (trial.from_start || !start_ || start_->ending) start_again(observes);
   if (!observes) tell(trial.fixes.empty() ? "  without any fix" : "  with " + join(trial.fixes, ", "));
   const bool is_first = start_->is_new();
   // The first step is checked. The next may compile, and the one after still finds the allocator unsettled.

@@ -38,7 +38,6 @@ class Session {
   // Both throw Error or Interrupted.
   Observation observe(const std::vector<std::string>& fixes);
   tune::Measurement run(const tune::Trial& trial);
-  void stop();
 
   bool predicts() const { return job_.guard.gpu != nullptr; }
 
@@ -48,6 +47,8 @@ class Session {
  private:
   class Start;
 
+  void stop();
+  void start_again(bool observes);
   Observation carry_out(const tune::Trial& trial, bool observes);
 
   TunedJob job_;

@@ -201,7 +201,8 @@ def compiled_code_is_padded_and_not_compiled_again():
     padding.pad_products(37)
     model = torch.compile(nn.Linear(16, 37), backend=aot_autograd(fw_compiler=backend), fullgraph=True)
     for rows in (3, 3, 5, 6, 7):
-        model(torch.ones(rows, 16))
+        with torch.no_grad():
+            model(torch.ones(rows, 16))
     assert ["constant_pad_nd" in code for code in graphs] == [True, True]
 
 

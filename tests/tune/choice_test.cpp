@@ -42,6 +42,7 @@ struct ClockedJob {
 
   Choice choice() {
     std::vector<Candidate> candidates;
+    candidates.reserve(gains.size());
     for (const auto& [name, gain] : gains) candidates.push_back({.remedy = {name, name, precision}});
     return choose(candidates, run({}), method, [&](const Trial& trial) { return run(trial); });
   }
