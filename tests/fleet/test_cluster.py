@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from fleet.runs import DAY, by_id, fleet_of
+from fleet.runs import DAY, HALF, by_id, fleet_of
 from shim.jobs import LINKED_JOB
 from support.harness import ROOT, SHIM, TCWATCH, run, tcwatch
 
@@ -127,3 +127,25 @@ def test_the_owner_can_let_a_group_read(shared_folder):
     shared_folder.chmod(0o3777)
     record(FIRST, shared_folder, "preload")
     assert [len(fleet_as(uid, shared_folder)["runs"]) for uid in (ADMIN, SECOND)] == [1, 0]
+
+
+def test_a_user_whom_the_file_system_knows_by_another_id_has_one_folder(shared_folder, jobs):
+    """As NFS knows root."""
+    script = f"import ctypes; ctypes.CDLL(None).setfsuid({FIRST}); {HALF}"
+    for _ in range(2):
+        assert "warning" not in jobs.scripted(script, TCWATCH_OUTPUT=shared_folder, TMPDIR="").stderr
+    assert [path.name for path in shared_folder.iterdir()] == [f"user-{FIRST}"]
+    assert fleet_of(shared_folder)["total"]["runs"] == 2
+
+
+def test_the_manuals_default_permissions_admit_only_the_group(shared_folder):
+    if not shutil.which("setfacl"):
+        pytest.skip("needs setfacl: run scripts/setup --references")
+    os.chown(shared_folder, 0, ADMIN)
+    shared_folder.chmod(0o3777)
+    command = re.search("sudo (setfacl .*) /shared", (ROOT / "docs" / "cluster.md").read_text())[1]
+    run(*command.split(), shared_folder)
+    for folder in shared_folder, shared_folder / "named":
+        record(FIRST, folder, "preload", umask=0o077)
+    assert fleet_as(ADMIN, shared_folder)["unreadable"] == []
+    assert fleet_as(SECOND, shared_folder)["runs"] == []
