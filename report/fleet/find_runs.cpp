@@ -42,11 +42,11 @@ bool has_extension(std::string_view path, std::string_view extension) {
   return path.ends_with(extension);
 }
 
-void choose_files(FoundRun& run, std::vector<Candidate> candidates) {
+// Passes over the processes in `taken`, and adds the rest to it. A copy may be from before the end.
+void choose_files(FoundRun& run, std::vector<Candidate> candidates, std::set<std::size_t>& taken) {
   std::ranges::stable_sort(candidates, {}, [](const Candidate& file) {
-    return std::pair(file.kind, -std::ssize(file.processes));
+    return std::tuple(file.kind, -std::ssize(file.processes), -file.last_seen_ns);
   });
-  std::set<std::size_t> taken;
   for (Candidate& file : candidates) {
     if (std::ranges::any_of(file.processes, [&](std::size_t key) { return taken.contains(key); })) continue;
     taken.insert(file.processes.begin(), file.processes.end());
@@ -78,10 +78,15 @@ class Finder {
       keep("", false, trace, {FileKind::capture, trace.path, "", {}, modified_ns(trace)});
     }
     std::deque<FoundRun> runs;
+    std::set<std::size_t> owned;  // this id's processes in shared folders, which come before a copy elsewhere
     while (!candidates_.empty()) {
-      auto entry = candidates_.extract(candidates_.begin());
+      auto entry = candidates_.extract(std::prev(candidates_.end()));
       auto& [id, owner, dry_run] = entry.key();
-      choose_files(runs.emplace_back(std::move(id), owner), std::move(entry.mapped()));
+      if (!runs.empty() && runs.front().id != id) owned.clear();
+      std::set<std::size_t> taken = owner ? std::set<std::size_t>() : owned;
+      choose_files(runs.emplace_front(std::move(id), owner), std::move(entry.mapped()), taken);
+      if (runs.front().files.empty()) runs.pop_front();
+      if (owner) owned.merge(taken);
     }
     return runs;
   }

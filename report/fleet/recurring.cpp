@@ -33,6 +33,10 @@ std::string_view given_name(const RunSummary& run) {
   return run.label(run.label("job").empty() ? "name" : "job");
 }
 
+Nanoseconds start_of(const RunSummary& run) {
+  return run.start_time_ns.value_or(run.found->last_seen_ns);
+}
+
 // Empty for a run that is compared with no other.
 std::string series_of(const RunSummary& run) {
   const auto names_owner = [](std::string_view label) { return std::ranges::count(kOwnerLabels, label) > 0; };
@@ -82,15 +86,17 @@ std::string faults_since(Report earlier, const Report& latest) {
 // `runs` are one job's, the latest first.
 std::string how_much_worse(const std::vector<RunSummary*>& runs) try {
   const Report latest = runs.front()->found->read();
-  const std::string_view slurm_job = runs.front()->label("slurm_job");
   const bool is_named = !given_name(*runs.front()).empty();
-  std::size_t tried = 0, compared = 0, failed = 0;
+  std::size_t compared = 0, failed = 0;
   std::string newest;
   for (const RunSummary* run : std::span(runs).subspan(1)) {
-    if (!is_named && !slurm_job.empty() && run->label("slurm_job") == slurm_job) continue;  // another step
-    if (++tried > kMostEarlierRuns) break;
+    if (compared == kMostEarlierRuns) break;
+    // The tasks of a sweep, and the pods of a job, run side by side.
+    if (!is_named && run->found->last_seen_ns > start_of(*runs.front())) continue;
     Report earlier = run->found->read();
     if (!is_named && !do_similar_work(earlier, latest)) continue;
+    // Whatever it did not live to do would be new.
+    if (run->state != RunState::ended && earlier.summary.calls < latest.summary.calls / 2) continue;
     ++compared;
     const std::string faults = faults_since(std::move(earlier), latest);
     if (!faults.empty() && ++failed == 1) newest = formatted("Against {}: {}", run->found->id, faults);
@@ -113,15 +119,22 @@ std::string_view job_name(const RunSummary& run) {
 }
 
 void flag_worse_runs(std::deque<RunSummary>& runs, Nanoseconds since_ns, Texts& texts) {
-  std::map<std::string, std::vector<RunSummary*>> by_job;
-  for (RunSummary& run : runs) {
-    if (const std::string key = series_of(run); !key.empty()) by_job[key].push_back(&run);
+  std::vector<RunSummary*> in_order;
+  in_order.reserve(runs.size());
+  for (RunSummary& run : runs) in_order.push_back(&run);
+  std::ranges::stable_sort(in_order, {}, [](const RunSummary* run) {
+    return std::pair(start_of(*run), run->found->last_seen_ns);
+  });
+  std::map<std::string_view, int> steps;  // by Slurm job: training is not compared with evaluation
+  std::map<std::pair<std::string, int>, std::vector<RunSummary*>> by_job;
+  for (RunSummary* run : in_order) {
+    std::string key = series_of(*run);
+    if (key.empty()) continue;
+    const std::string_view slurm_job = given_name(*run).empty() ? run->label("slurm_job") : "";
+    by_job[{std::move(key), slurm_job.empty() ? 0 : steps[slurm_job]++}].push_back(run);
   }
   for (auto& [key, series] : by_job) {
-    std::ranges::sort(series, std::greater(), [](const RunSummary* run) {
-      return std::tuple(run->start_time_ns.value_or(run->found->last_seen_ns), run->found->last_seen_ns,
-                        std::string_view(run->found->id));
-    });
+    std::ranges::reverse(series);
     if (series.size() > 1 && series.front()->found->last_seen_ns >= since_ns)
       series.front()->worse = texts.keep(how_much_worse(series));
   }

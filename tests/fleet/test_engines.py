@@ -82,6 +82,12 @@ def test_text_holds_no_control_characters(runs):
     assert not re.search(r"[\x00-\x09\x0b-\x1f]|^::", text, re.MULTILINE)
 
 
+def test_a_jobs_name_is_not_read_as_markup(tmp_path):
+    for name, saves_ms in ("a`b`", 5), ("c", 1):
+        saved_run(tmp_path, name, missed(), saves_ms=saves_ms)
+    assert "As in a`b`: Fix" in tcwatch("fleet", tmp_path, "--format", "html").stdout
+
+
 @pytest.mark.parametrize("with_pages", [False, True])
 def test_the_page_in_a_browser(runs, tmp_path, with_pages):
     api = pytest.importorskip("playwright.sync_api")

@@ -3,6 +3,7 @@
 import gzip
 import json
 import shutil
+import time
 
 import pytest
 from fleet.runs import HALF, SINGLE, by_id, fleet_of, saved_run, saving
@@ -81,6 +82,21 @@ def test_each_process_counts_once_whichever_of_its_files_remain(jobs):
     assert check() == []
 
 
+def test_an_archived_copy_of_a_shared_folder_counts_once(jobs):
+    jobs.output.mkdir()
+    jobs.output.chmod(0o1777)
+    jobs.scripted(SINGLE)
+    shutil.copytree(jobs.output, jobs.folder / "archive").chmod(0o755)
+    [run] = fleet_of(jobs.folder / "archive", jobs.output)["runs"]
+    assert "file_owner" in run["labels"]
+
+
+def test_a_copy_from_before_the_end_gives_way(jobs):
+    jobs.scripted(f"{SINGLE}; import shutil; shutil.copytree('out', 'copy'); {SINGLE}")
+    [run] = fleet_of(jobs.folder / "copy", jobs.output)["runs"]
+    assert (run["state"], run["gpu_seconds"]) == ("ended", pytest.approx(0.006))
+
+
 def test_states_and_end_times(jobs):
     jobs.scripted(HALF, TCWATCH_RUN_ID="ended")
     jobs.scripted(HALF + "; os._exit(3)", TCWATCH_RUN_ID="failed", expect=3)
@@ -119,6 +135,8 @@ def test_since_goes_by_the_end(tmp_path):
     saved_run(tmp_path, "long", gemm(), days_ago=6, start_time_ns=1)
     fleet = fleet_of(tmp_path, "--since", "1w")
     assert (list(by_id(fleet)), fleet["older_runs"]) == (["long"], 1)
+    day = time.strftime("%F", time.gmtime(fleet["runs"][0]["end_time_ns"] // 10**9))
+    assert f"from {day} to {day}." in tcwatch("fleet", tmp_path, "--since", "1w", "--format", "html").stdout
 
 
 @pytest.mark.parametrize(
@@ -143,7 +161,42 @@ def test_which_runs_are_of_one_job(tmp_path, earlier, latest, is_worse):
 def test_unrelated_work_under_one_slurm_name_is_not_compared(tmp_path):
     saved_run(tmp_path, "a", gemm(64, at=["a.py:1"]), days_ago=1, labels={"slurm_name": "bash"})
     saved_run(tmp_path, "b", missed(at=["b.py:1"]), labels={"slurm_name": "bash"})
-    assert not any(run["worse"] for run in fleet_of(tmp_path)["runs"])
+    assert worse_runs(tmp_path) == []
+
+
+def worse_runs(folder):
+    return [run["run_id"] for run in fleet_of(folder)["runs"] if run["worse"]]
+
+
+@pytest.mark.parametrize(("calls", "worse"), [(1, []), (20, ["latest"])])
+def test_a_run_that_died_early_is_no_baseline(tmp_path, calls, worse):
+    saved_run(tmp_path, "killed", gemm(calls=calls), days_ago=1, labels={"job": "j"}, state="killed")
+    saved_run(tmp_path, "latest", gemm(), missed(), labels={"job": "j"})
+    assert worse_runs(tmp_path) == worse
+
+
+def test_pods_that_run_side_by_side_are_compared_with_the_night_before(tmp_path):
+    for pod in range(7):
+        op = missed(1024) if pod == 6 else gemm(1024)
+        labels = {"k8s_pod": f"train-worker-{pod}"}
+        saved_run(tmp_path, f"pod{pod}", op, labels=labels, start_time_ns=time.time_ns() - 10**12)
+    assert worse_runs(tmp_path) == []
+    saved_run(tmp_path, "before", gemm(1024), days_ago=1, labels={"k8s_pod": "train-worker-6"})
+    assert worse_runs(tmp_path) == ["pod6"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "worse"),
+    [
+        ((gemm(1024), gemm(8), missed(1024), gemm(8)), ["2"]),
+        ((gemm(8), missed(1024), gemm(8), missed(1024)), []),
+    ],
+)
+def test_a_slurm_step_is_compared_with_the_same_step(tmp_path, steps, worse):
+    for at, op in enumerate(steps):
+        labels = {"slurm_name": "n", "slurm_job": str(at // 2)}
+        saved_run(tmp_path, str(at), op, days_ago=4 - at, labels=labels)
+    assert worse_runs(tmp_path) == worse
 
 
 def test_a_job_that_loses_half_precision_is_worse_as_check_says(jobs):

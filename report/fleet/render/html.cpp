@@ -82,8 +82,8 @@ class HtmlPage {
     return formatted("{}{}<details><summary>The fix, and the jobs</summary><p>{}<p>{}<p>{}</details>",
                      name_of(cause.cause),
                      small(formatted("{}{}{}", counted(cause.runs, "run"),
-                                     cause.action.empty() ? "" : ", fixed by ", cause.action)),
-                     prose(fix_text(cause)), prose(cause.risk),
+                                     cause.action.empty() ? "" : ". Largest gain from ", cause.action)),
+                     xml_text(fix_lead(cause)) + prose(cause.fix), prose(cause.risk),
                      xml_text("Jobs: " + jobs_text(cause, kJobsInView)));
   }
 
@@ -105,7 +105,7 @@ class HtmlPage {
     std::vector<std::string> details{remarks_on(run)};
     if (!run.job.empty()) details.push_back(run.found->id);
     if (!run.label(fleet_.by).empty()) details.push_back(formatted("{} {}", fleet_.by, run.label(fleet_.by)));
-    if (run.end_time_ns) details.push_back(utc_text(*run.end_time_ns).substr(0, 10));
+    if (run.end_time_ns) details.push_back(date_text(*run.end_time_ns));
     return formatted("<a href=\"{}\">{}</a>{}{}", address_of(run.report), xml_text(run.name()),
                      small(join(details, " · ")), small(run.worse));
   }

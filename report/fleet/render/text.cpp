@@ -80,7 +80,7 @@ class TextPage {
                           counted(cause.runs, "run")));
       if (place > kMostCauses && !out_.everything) return;
       paragraph("     Jobs: ", jobs_text(cause, out_.everything ? SIZE_MAX : kMostJobs));
-      paragraph("     Fix:  ", fix_text(cause));
+      paragraph("     Fix:  ", fix_lead(cause) + cause.fix);
       if (!cause.risk.empty()) paragraph("     Risk: ", cause.risk);
     });
   }

@@ -45,6 +45,10 @@ std::string utc_text(Nanoseconds time) {
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &parts))};
 }
 
+std::string date_text(Nanoseconds time) {
+  return utc_text(time).substr(0, 10);
+}
+
 std::string headline(const Fleet& fleet) {
   const Sum& total = fleet.total;
   if (fleet.runs.empty()) return "No runs were found.";
@@ -63,6 +67,12 @@ std::vector<std::string> notes_on(const Fleet& fleet) {
     if (count > 0) notes.push_back(formatted("{}: {}.", what, count));
   };
   const auto runs_that = [&](auto holds) { return std::ranges::count_if(fleet.runs, holds); };
+  if (!fleet.runs.empty()) {
+    const auto seen = [](const RunSummary& run) { return run.found->last_seen_ns; };
+    const auto [first, last] = std::ranges::minmax_element(fleet.runs, {}, seen);
+    notes.push_back(
+        formatted("Runs last seen from {} to {}.", date_text(seen(*first)), date_text(seen(*last))));
+  }
   note("Dry runs, which are predictions and in no sum", runs_that(&RunSummary::dry_run));
   note("Runs that timed no kernel, and are in no sum",
        runs_that([](const RunSummary& run) { return !run.dry_run && !run.counts(); }));
@@ -79,8 +89,8 @@ std::string group_name(const Fleet& fleet, const Group& group) {
   return group.key.empty() ? formatted("(no {})", fleet.by) : std::string(group.key);
 }
 
-std::string fix_text(const SharedCause& cause) {
-  return cause.jobs.size() > 1 ? formatted("As in {}: {}", cause.example_job, cause.fix) : cause.fix;
+std::string fix_lead(const SharedCause& cause) {
+  return cause.jobs.size() > 1 ? formatted("As in {}: ", cause.example_job) : "";
 }
 
 std::string jobs_text(const SharedCause& cause, std::size_t most) {
