@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/format.hpp"
 #include "base/json.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/analysis/analyse.hpp"

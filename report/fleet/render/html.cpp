@@ -2,6 +2,7 @@
 #include <cctype>
 #include <filesystem>
 
+#include "base/format.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"

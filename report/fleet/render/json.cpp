@@ -1,4 +1,5 @@
 #include "base/json.hpp"
+#include "base/format.hpp"
 #include "report/fleet/render/formats.hpp"
 #include "report/fleet/render/wording.hpp"
 

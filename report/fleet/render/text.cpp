@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/fleet/render/formats.hpp"
