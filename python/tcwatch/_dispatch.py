@@ -88,8 +88,7 @@ class Operator:
         if SPARSIFIES.search(self.name) and arguments[0].is_cuda:
             return self.sparsify(arguments, options)
         _made_up.latest.append(self.name)
-        # With one value to put, PyTorch needs no count of a mask.
-        if self.name in INDEXES and (self.name == "aten::index" or arguments[2].numel() != 1):
+        if self.name in INDEXES and (self.name == "aten::index" or not fills_a_mask(*arguments[1:3])):
             arguments = (
                 arguments[0],
                 [each for index in arguments[1] for each in positions_of(index)],
@@ -206,6 +205,11 @@ def has_kernel(function: Any, key: str) -> bool:
     return bool(torch._C._dispatch_has_kernel(function.name())) and bool(
         torch._C._dispatch_has_kernel_for_dispatch_key(function.name(), key)
     )
+
+
+def fills_a_mask(indices: Any, values: Any) -> bool:
+    """PyTorch then needs no count of it."""
+    return bool(values.numel() == 1) and sum(each is not None for each in indices) == 1
 
 
 def positions_of(index: Any) -> Any:

@@ -52,6 +52,7 @@ Report analyse(std::vector<Run> runs, const std::function<void(Run&)>& load) {
   Report report{merge(std::move(runs), [&](Run& run) {
     load(run);
     judge(run, names);
+    forget_unexplained(run);
   })};
   report.rules_version = kRulesVersion;
   {

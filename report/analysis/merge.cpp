@@ -87,6 +87,7 @@ void absorb(Op& into, Op op) {
   if (into.failure.empty()) into.failure = std::move(op.failure);
   if (op.judgement->causes.size() > into.judgement->causes.size()) into.judgement = std::move(op.judgement);
   into.by_inductor |= op.by_inductor;
+  accumulate(into.overlapped_ns, op.overlapped_ns);
   into.independent |= op.independent;
   if (into.mask != op.mask) into.mask = AttentionMask::unknown;
   if (into.phase != op.phase) into.phase = Phase::unknown;

@@ -256,6 +256,7 @@ void fields(auto& v, Is<Op> auto& op) {
   v.derived("estimated_gpu_time_ns", op.estimated_time_ns());
   time_range_field(v, "predicted_time_ns", op.predicted_time_ns);
   v("floor_time_ns", op.floor_time_ns);
+  v("overlapped_ns", op.overlapped_ns);
   v.derived("category", op.cost.category);
   v.derived("cost_ns",
             op.cost.provenance != Provenance::none ? std::optional(std::llround(op.cost.ns)) : std::nullopt);

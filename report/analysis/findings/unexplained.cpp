@@ -33,17 +33,22 @@ bool is_far(const Op& op) {
 
 }  // namespace
 
+void forget_unexplained(Run& run) {
+  for (Op& op : run.ops)
+    std::erase_if(op.judgement->causes, [](Cause cause) { return rule_of(cause).kind == CauseKind::gap; });
+}
+
 bool mark_unexplained(Report& report) {
   const Cause gap =
       *std::ranges::find(kEnumValues<Cause>, CauseKind::gap, [](Cause cause) { return rule_of(cause).kind; });
   std::unordered_set<std::string_view> explained;
   for (const Finding& finding : report.findings) {
-    if (finding.actionable || finding.cause == gap) explained.insert(finding.ops.begin(), finding.ops.end());
+    if (finding.actionable) explained.insert(finding.ops.begin(), finding.ops.end());
   }
   std::vector<Op*> far;
   double time = 0;
   for (Op& op : report.ops) {
-    if (!is_far(op) || explained.contains(op.id) || op.has(gap)) continue;
+    if (!is_far(op) || explained.contains(op.id)) continue;
     far.push_back(&op);
     time += op.cost.ns;
   }
