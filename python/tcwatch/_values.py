@@ -126,7 +126,7 @@ class Values:
         """After the operator's launches, which changed no value."""
         outputs = self.outputs(result, arguments, options)
         read = inputs[1:] if self.ignores_first and inputs and inputs[0] is arguments[0] else inputs
-        truths = list(map(_memory.truth_of, read))
+        truths = [_memory.truth_of(each) for each in read if each.numel()]
         truth = max(truths, default=Truth.REAL)
         if self.chooses and truth is not Truth.REAL:
             return self.choose_at_random(outputs, arguments, options)
