@@ -205,6 +205,12 @@ def nchw_convolutions(job, kind="Conv2d", compiled=None):
 
 
 @job
+def normalised_convolutions(job):
+    model = job.model(lambda: nn.Sequential(nn.Conv2d(128, 128, 3), *(nn.BatchNorm2d(128) for _ in range(4))))
+    train(model, job.tensor(128, 128, 56, 56))
+
+
+@job
 def stem(job):
     job.model(lambda: nn.Conv2d(3, 64, 3), float16)(job.tensor(256, 3, 224, 224, dtype=float16))
 

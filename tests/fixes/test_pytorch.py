@@ -115,6 +115,14 @@ def test_snippet_fixes_its_finding(dry_runs, case):
     check(case, dry_runs)
 
 
+def test_batch_norm_does_not_eat_the_gain_of_channels_last(dry_runs):
+    before = dry_runs.report("h100", "jobs.normalised_convolutions")
+    snippets = [finding["snippet"] for finding in findings_of(before, "layout_conversion")]
+    after = dry_runs.report("h100", "jobs.normalised_convolutions", snippets=snippets)
+    times = [report["summary"]["predicted_kernel_time_ns"]["typical"] for report in (before, after)]
+    assert times[1] < times[0]
+
+
 def test_a_narrow_conv1d_is_left_as_it_is(dry_runs):
     """Padded to 8 channels, cuDNN would still keep it on CUDA cores."""
     report = dry_runs.report("h100", "jobs.odd_convolution", inputs=3, outputs=64, kind="Conv1d")

@@ -194,6 +194,11 @@ class Sizer {
     if (is_one_of_several_ && motion_ == Motion::reduction) return over(largest(read), largest(read).bytes());
     if (find_matrix_operator(calls_.name) != nullptr && !read.empty())
       return over(read.front(), read.front().bytes());
+    // Batch norm's gradient is a pass that sums and one that writes: in one kernel for NCHW, and two for
+    // NHWC.
+    if (contains(kernel_.name, "batch_norm_backward_reduce")) return over(largest(read), bytes_of(read));
+    if (contains(kernel_.name, "batch_norm_backward_kernel"))
+      return over(largest(read), 2 * bytes_of(read) + bytes_of(written_));
     const Tensor main = largest(read).elements > result.elements && is_pytorchs() ? largest(read) : result;
     return over(main, bytes_of(read, is_pytorchs() || written_.empty() ? HUGE_VAL : 4 * result.elements) +
                           bytes_of(written_));
