@@ -24,7 +24,7 @@ function partsOfJob() {
       html("span", { class: "muted" }, part.amount),
     );
   return [
-    muted(`${report.partsTitle}${report.predicted ? ", predicted," : ""} by part`),
+    muted(`${report.partsTitle}${report.predicted ? ", predicted," : ""} of the whole run, by part`),
     html("div", { class: "bar", role: "img", "aria-label": report.parts.map(label).join(", ") }, report.parts.map(fill)),
     html("ul", { class: "legend" }, report.parts.map(entry)),
   ];
@@ -54,6 +54,12 @@ function overviewSection() {
   );
 }
 
+function snippet(text) {
+  const block = html("pre", { class: "snippet" }, text);
+  const length = text.trimEnd().split("\n").length;
+  return length <= 12 ? block : html("details", {}, html("summary", {}, `${length} lines to paste`), block);
+}
+
 function findingCard(finding) {
   const share = known(finding.share) && `${percentText(finding.share)} of matrix ${timed ? "time" : "FLOPs"}`;
   const showOps = { type: "button", class: "plain link last", onclick: () => operations.showOnly(finding.ops) };
@@ -76,7 +82,7 @@ function findingCard(finding) {
     html("h3", {}, finding.message),
     facts([
       ["Fix", prose(finding.fix)],
-      ["Code", finding.snippet && html("pre", { class: "snippet" }, finding.snippet)],
+      ["Code", finding.snippet && snippet(finding.snippet)],
       ["Risk", prose(finding.risk)],
       ["Saving", finding.saving],
       ["Layers", lines(finding.layers)],
