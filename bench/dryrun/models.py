@@ -251,7 +251,7 @@ def detectors() -> None:
     }
     for name in ("maskrcnn_resnet50_fpn", "retinanet_resnet50_fpn", "fcos_resnet50_fpn", "ssd300_vgg16"):
         model = getattr(detection, name)(weights_backbone=None).cuda()
-        sum(model(list(images()[:2]), [target] * 2).values()).backward()
+        torch.stack(list(model(list(images()[:2]), [target] * 2).values())).sum().backward()
         assert len(model.eval()(list(images()[:2]))) == 2
 
 

@@ -14,9 +14,9 @@ import torch
 import torchvision
 import transformers
 
-TIMM = """vit_base_patch16_224 deit3_small_patch16_224 swin_tiny_patch4_window7_224 convnext_tiny efficientnet_b0
-regnety_032 mixer_b16_224 beit_base_patch16_224 eva02_small_patch14_224 maxvit_tiny_tf_224 levit_256 xcit_small_12_p16_224
-mobilevit_s pvt_v2_b2 cait_xxs24_224"""
+TIMM = """vit_base_patch16_224 deit3_small_patch16_224 swin_tiny_patch4_window7_224 convnext_tiny
+efficientnet_b0 regnety_032 mixer_b16_224 beit_base_patch16_224 eva02_small_patch14_224 maxvit_tiny_tf_224
+levit_256 xcit_small_12_p16_224 mobilevit_s pvt_v2_b2 cait_xxs24_224"""
 TORCHVISION = (
     "resnet50 resnext50_32x4d densenet121 mobilenet_v3_large vgg16 shufflenet_v2_x1_0 vit_b_16 swin_t alexnet"
 )

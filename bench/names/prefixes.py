@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Scores names that a table has cut short: python3 bench/names/prefixes.py LIBRARY_OR_FOLDER...
 
-A prefix implies an answer if all the libraries' kernels that begin with it agree, by their whole names. Lists the
-families where the cut name says something else, and where it says less. Exits with 1 if any says something else.
+A prefix implies an answer if all the libraries' kernels that begin with it agree, by their whole names.
+Lists the families where the cut name says something else, and where it says less. Exits with 1 if any says
+something else.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""A day of training on the stand-in GPU. Prints what it truly ran. day.py starts it, with a seed and a style."""
+"""A day of training on the stand-in GPU. Prints what it truly ran. day.py gives it a seed and a style."""
 
 import json
 import random

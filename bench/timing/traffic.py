@@ -130,9 +130,7 @@ def table(rates: Array) -> str:
 
 
 def score(traces: list[Trace]) -> None:
-    print(
-        "| Trace, left out of the fit | Kernel time with a prediction | Error of the total | Of matrix work | Of the rest |"
-    )
+    print("| Trace, left out | Time with a prediction | Error of the total | Of matrix work | Of the rest |")
     errors = []
     for trace in traces:
         rest = (
@@ -142,7 +140,8 @@ def score(traces: list[Trace]) -> None:
         errors.append(total / trace.covered_ns - 1)
         matrix = f"{trace.matrix_predicted_ns / trace.matrix_ns - 1:+.0%}" if trace.matrix_ns else ""
         print(
-            f"| {trace.name} | {trace.covered_ns / trace.total_ns:.0%} | {errors[-1]:+.0%} | {matrix} | {rest - 1:+.0%} |"
+            f"| {trace.name} | {trace.covered_ns / trace.total_ns:.0%} | {errors[-1]:+.0%} "
+            f"| {matrix} | {rest - 1:+.0%} |"
         )
     print(f"Median {np.median(np.abs(errors)):.0%}, worst {np.max(np.abs(errors)):.0%}")
 

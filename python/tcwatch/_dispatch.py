@@ -219,7 +219,7 @@ def positions_of(index: Any) -> Any:
     return operator_of(torch.ops.aten.nonzero.default)((index,), {}).unbind(1)
 
 
-class Watcher(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore[misc]
+class Watcher(torch.utils._python_dispatch.TorchDispatchMode):
     supports_higher_order_operators = True
 
     @classmethod

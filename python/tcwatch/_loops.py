@@ -1,6 +1,6 @@
 """In a dry run, finds the products that a loop makes without any needing another's result.
 
-Each storage carries the kinds of product that its values came through, and a number for the values themselves.
+Each storage carries the kinds of product that its values came through, and a number for those values.
 A product whose inputs came through none of its own kind starts a chain. Many chains on different matrices, in
 one pass over the weights, could be one call.
 """

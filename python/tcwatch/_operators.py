@@ -75,8 +75,8 @@ def is_wanted() -> bool:
 def description(name: str, arguments: Iterable[Any]) -> bytes:
     """The name, and then a line `SIZES;TYPE;VALUE;STRIDES` for each argument.
 
-    An argument is a tensor's (sizes, dtype) or (sizes, dtype, strides), (integers, None), an integer, a dtype or
-    None.
+    An argument is a tensor's (sizes, dtype) or (sizes, dtype, strides), (integers, None), an integer,
+    a dtype or None.
     """
 
     def line(argument: Any) -> str:
@@ -121,6 +121,7 @@ def announcing_kernel(torch: Any, name: str, operator: Any) -> Callable[..., Any
         return routes.setdefault(keyset.raw_repr(), (below, is_watched))
 
     def describe(arguments: tuple[Any, ...]) -> bytes:
+        key: tuple[Any, ...]
         key = tuple([None if each is None else (each.shape, each.dtype) for each in tensors_in(arguments)])
         if bias is not None and arguments[bias] is not None and hides_nothing(arguments[bias]):
             key = tuple([0 if position == bias else each for position, each in zip(tensors, key)])  # noqa: B905
@@ -178,5 +179,5 @@ def attach(torch: Any) -> None:
                 library.impl(overloads.default, kernel, key, with_keyset=True)
     if IS_DRY_RUN:
         with only_stdlib():
-            from tcwatch import _dispatch  # noqa: PLC0415 (it needs PyTorch)
+            from tcwatch import _dispatch
         _dispatch.start()

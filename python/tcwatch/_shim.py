@@ -111,4 +111,4 @@ class Program:
         if not output:
             said = errors.strip().removeprefix("tcwatch: ").removeprefix("error: ")
             raise Error(said or f"`tcwatch {command}` ended with {child.returncode}")
-        return output
+        return str(output)

@@ -161,11 +161,9 @@ class Values:
             return None
         if self.fills or self.ignores_first or all(map(self.is_small, given)):
             return self.on_host(arguments, options, self.read_if_small)
-        if is_uniform and truth is Truth.REAL and sum(map(torch.numel, read)) <= MOST_UNIFORM_SUMMED:
-            if not self.multiplies:
-                return self.on_host(
-                    arguments, options, lambda each: _memory.read_one(each).expand(each.shape)
-                )
+        can_sum = is_uniform and truth is Truth.REAL and not self.multiplies
+        if can_sum and sum(map(torch.numel, read)) <= MOST_UNIFORM_SUMMED:
+            return self.on_host(arguments, options, lambda each: _memory.read_one(each).expand(each.shape))
         return None
 
     def read_if_small(self, tensor: Any) -> Any:
@@ -176,7 +174,7 @@ class Values:
     def choose_at_random(
         self, outputs: list[Any], arguments: tuple[Any, ...], options: dict[str, Any]
     ) -> None:
-        """Equal scores would send all of a mixture's tokens to the same experts. A trained router spreads them."""
+        """Equal scores would send all of a mixture's tokens to the same experts, as no trained router does."""
         host = None
         if arguments[0].numel() * 4 <= LARGEST_INTEGERS and not torch.cuda.is_current_stream_capturing():
             with seeded_like(None):

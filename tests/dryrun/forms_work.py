@@ -1,4 +1,4 @@
-"""Wasteful forms, and their healthy twins. Each runs in a fork, and has its own report: forms_work.py NAME..."""
+"""Wasteful forms, and their healthy twins. Each has its own fork and report: forms_work.py NAME..."""
 
 import os
 import sys

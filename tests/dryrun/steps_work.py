@@ -1,4 +1,4 @@
-"""Jobs whose steps, or whose made-up values, the report must tell. Each runs in a fork: steps_work.py NAME..."""
+"""Jobs whose steps or made-up values the report must tell. Each runs in a fork: steps_work.py NAME..."""
 
 import os
 import sys

@@ -16,7 +16,8 @@ import socket, sys
 for host in sys.argv[1:]:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     stream, datagrams = socket.socket(family), socket.socket(family, socket.SOCK_DGRAM)
-    for call in stream.connect, lambda to: datagrams.sendto(b"x", to), lambda to: datagrams.sendmsg([b"x"], [], 0, to):
+    for call in stream.connect, lambda to: datagrams.sendto(b"x", to), \
+            lambda to: datagrams.sendmsg([b"x"], [], 0, to):
         try:
             call((host, 8080)); print(0)
         except OSError as error:
@@ -76,7 +77,8 @@ def test_allow_network_lifts_all_of_it(dry_run):
 
 
 def test_trackers_are_off_and_a_local_proxy_is_no_way_out(dry_run):
-    script = "import os, urllib.request as r; print(os.environ['HF_HUB_OFFLINE'], os.environ['WANDB_MODE'], r.getproxies())"
+    script = "import os, urllib.request as r; "
+    script += "print(os.environ['HF_HUB_OFFLINE'], os.environ['WANDB_MODE'], r.getproxies())"
     env = {"WANDB_MODE": "online", "https_proxy": "http://127.0.0.1:8080"}
     assert dry_run(sys.executable, "-c", script, env=env)[0].stdout == "1 disabled {'no': '*'}\n"
 

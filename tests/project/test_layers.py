@@ -36,7 +36,8 @@ MAY_INCLUDE = {
     "report/import/operators": "capture report/model",
     "report/facts": "gpus report/model report/names report/timing",
     "report/causes": "gpus report/model report/names report/timing report/facts",
-    "report/analysis": "gpus report/model report/names report/timing report/facts report/causes report/signals report/signals/explain",
+    "report/analysis": "gpus report/model report/names report/timing report/facts report/causes "
+    "report/signals report/signals/explain",
     # It asks the causes what an operation becomes once fixed.
     "report/repro": "capture report/model report/timing report/causes report/analysis",
     "report/tune": "report/model report/causes",

@@ -57,7 +57,8 @@ def test_the_package_reaches_a_child_with_a_path_of_its_own(python, flags, tmp_p
 def test_the_jobs_files_are_neither_run_nor_displaced(first, tmp_path):
     for name in "html", "json", "subprocess", "token", "selectors", "msvcrt":
         (tmp_path / f"{name}.py").write_text(f"print('ran {name}'); mine = True")
-    code = f"import {first}; import tcwatch; print(tcwatch.report().findings); import html, json; print(html.mine, json.mine)"
+    code = f"import {first}; import tcwatch; print(tcwatch.report().findings); "
+    code += "import html, json; print(html.mine, json.mine)"
     lines = python_under_tcwatch(code, tmp_path).stdout.splitlines()
     assert sorted(lines) == ["True True", "[]", "ran html", "ran json"]
 
@@ -77,7 +78,9 @@ import pytest, sys
 newer = pytest.hookimpl
 def older(hookwrapper=False, optionalhook=False, tryfirst=False, trylast=False):
     return newer(hookwrapper=hookwrapper, optionalhook=optionalhook, tryfirst=tryfirst, trylast=trylast)
-pytest.hookimpl = lambda *a, **k: (older if "tcwatch" in sys._getframe(1).f_globals["__name__"] else newer)(*a, **k)
+pytest.hookimpl = lambda *a, **k: (
+    older if "tcwatch" in sys._getframe(1).f_globals["__name__"] else newer
+)(*a, **k)
 sys.exit(pytest.main(["-p", "no:cacheprovider"]))
 """
     assert (

@@ -126,6 +126,7 @@ def test_the_shim_needs_only_the_c_library_and_exports_only_its_hooks():
     hooks = (
         "dlsym dlclose InitializeInjection InitializeInjectionNvtx2 _exit _Exit kill __asan_default_options"
     )
-    for_python = "shim_path open_region close_region name_line copy_capture begin_test end_test warn begin_operator end_operator"
+    for_python = "shim_path open_region close_region name_line copy_capture begin_test end_test warn "
+    for_python += "begin_operator end_operator"
     for_python += " follow_coroutines enter_operator leave_operator note_step"
     assert others == {*hooks.split(), *(f"tcwatch_{name}" for name in for_python.split())}

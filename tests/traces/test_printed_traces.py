@@ -9,8 +9,9 @@ from traces.table_builder import Row, nsys_table, torch_table
 
 TRACES = sorted(path for path in SHARED.glob("recordings/*/*.json.gz") if "no-tensor-cores" not in path.name)
 NEEDS_SHAPES = {
-    "unfused_attention", "attention_math_backend", "gemm_as_gemv", "framework_fallback", "slow_for_shape", "far_from_floor",
-    "unfolded_batch", "many_small_products", "tiny_batched_products", "conv_as_linear", "product_outside_gemm",
+    "unfused_attention", "attention_math_backend", "gemm_as_gemv", "framework_fallback",
+    "slow_for_shape", "far_from_floor", "product_outside_gemm",
+    "unfolded_batch", "many_small_products", "tiny_batched_products", "conv_as_linear",
     "slow_attention_kernel", "casts_around_product",
 }  # fmt: skip
 # Without sizes, a slow kernel shows only that something is misaligned.

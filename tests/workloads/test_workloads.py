@@ -116,7 +116,7 @@ def test_packed_attention_dilutes_no_miss(dry_run, arguments):
     tcwatch("check", dry_run("packed_attention", "h100", *arguments), "--max-missed", "15", expect=1)
 
 
-# The script and its arguments, its GPU, its cause, and any gain of that operation that a public report measured.
+# The script and its arguments, its GPU, its cause, and any gain that a public report measured.
 FORMS = [
     ("linear_on_a_transposed_batch", "a100", "unfolded_batch", 3.9),
     ("loop_over_experts", "h100", "many_small_products", 3.5),

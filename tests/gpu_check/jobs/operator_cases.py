@@ -1,4 +1,4 @@
-"""Operators other than plain products, each at several sizes. A case makes its tensors and returns its work."""
+"""Operators other than plain products, at several sizes. A case makes its tensors and returns its work."""
 
 from __future__ import annotations
 

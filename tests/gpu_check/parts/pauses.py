@@ -48,5 +48,6 @@ def run(part: Part) -> None:
     part.check("replays are counted in a pause", replayed == job.facts["replays"], replayed)
     points = max(abs(share - shares(full)[verdict]) for verdict, share in shares(sampled).items())
     part.check("each verdict's share is within 2 points", points <= MOST_SHARE_ERROR, f"{100 * points:.2f}")
-    note = f"{unheard:.0%} of {sum(exact.values()):,} launches unheard, counts {error:.2%} off, shares {100 * points:.2f} points"
+    note = f"{unheard:.0%} of {sum(exact.values()):,} launches unheard, "
+    note += f"counts {error:.2%} off, shares {100 * points:.2f} points"
     part.measure("pauses", {"unheard": unheard, "count_error": error, "share_error": points}, note)
