@@ -68,6 +68,16 @@ const Option& option_in(std::string_view word, const Command& command) {
               suggestion(typed, known), command.name);
 }
 
+// Of the option that getopt has just read.
+void take_value(const Option& option, bool is_missing, char** argv, Arguments& arguments) {
+  const bool is_flag = option.arity == Arity::flag;
+  if (!is_flag && (is_missing || (optarg == argv[optind - 1] && std::string_view(optarg) == "--")))
+    throw Error("{} needs a value: {}", option.name, option.value_text());
+  if (is_flag && optarg != nullptr)
+    throw Error("{} takes no value: give it alone, or leave it out", option.name);
+  arguments.add(option.name, is_flag ? "" : optarg);
+}
+
 // Takes the named options, and returns the positional arguments. argv[0] is the command's name.
 Words take_options(const Command& command, int argc, char** argv, Arguments& arguments) {
   std::string letters = "-:";  // return each positional argument in its place, and print no errors
@@ -92,14 +102,7 @@ Words take_options(const Command& command, int argc, char** argv, Arguments& arg
       positional.emplace_back(word);
       continue;
     }
-    const Option& option = option_in(word, command);
-    const bool is_flag = option.arity == Arity::flag;
-    if (!is_flag && (found == ':' || (optarg == argv[optind - 1] && std::string_view(optarg) == "--"))) {
-      throw Error("{} needs a value: {}", option.name, option.value_text());
-    }
-    if (is_flag && optarg != nullptr)
-      throw Error("{} takes no value: give it alone, or leave it out", option.name);
-    arguments.add(option.name, is_flag ? "" : optarg);
+    take_value(option_in(word, command), found == ':', argv, arguments);
   }
   positional.insert(positional.end(), argv + optind, argv + argc);
   return positional;

@@ -31,7 +31,8 @@ void follow_coroutine() {
 void* copy_of(const std::string& bytes, std::size_t* size) {
   *size = bytes.size();
   void* copy = std::malloc(bytes.size());
-  return copy != nullptr ? std::memcpy(copy, bytes.data(), bytes.size()) : nullptr;
+  if (copy != nullptr) bytes.copy(static_cast<char*>(copy), bytes.size());
+  return copy;
 }
 
 }  // namespace

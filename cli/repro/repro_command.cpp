@@ -22,6 +22,7 @@ const Finding& finding_named(const Report& report, const std::string& name) {
     if (std::ranges::count(finding.former_ids, name) > 0) return finding;
   }
   std::vector<std::string> known;
+  known.reserve(findings.size());
   for (const Finding& finding : findings) known.push_back(formatted("{} ({})", known.size() + 1, finding.id));
   throw Error("there is no finding '{}'; the report has {}", shortened(name, 80),
               first_few(known, kMostFindingsListed));

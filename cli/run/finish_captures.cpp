@@ -1,5 +1,6 @@
 #include "cli/run/finish_captures.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>

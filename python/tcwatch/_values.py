@@ -174,7 +174,7 @@ class Values:
     def choose_at_random(
         self, outputs: list[Any], arguments: tuple[Any, ...], options: dict[str, Any]
     ) -> None:
-        """Equal scores would send all of a mixture's tokens to the same experts, as no trained router does."""
+        """Equal scores would send all of a mixture's tokens to the same experts, unlike a trained router."""
         host = None
         if arguments[0].numel() * 4 <= LARGEST_INTEGERS and not torch.cuda.is_current_stream_capturing():
             with seeded_like(None):

@@ -112,6 +112,7 @@ std::set<std::string_view> regions_of(const std::vector<Run>& runs) {
         quoted(region));
   }
   std::vector<std::string> shown;
+  shown.reserve(names.size());
   for (const std::string_view name : names) shown.push_back(quoted(name));
   throw Error("no GPU work was seen in the region {}. The regions are: {}", quoted(region),
               first_few(shown, kMostShown));

@@ -125,6 +125,20 @@ bool may_hide_tf32(const Run& run, std::span<const Observation> seen) {
   return hidden > kRoundingError * in_fp32;
 }
 
+void note_settings(Context& context, const Source& source) {
+  context.repeats |= source.sees_operators || (source.steps && source.steps->count > 1);
+  context.emulates_fp32 |= value_of(source.environment, "CUBLAS_EMULATE_SINGLE_PRECISION") == "1";
+  context.emulates_fp64 |= value_of(source.environment, "CUBLAS_EMULATE_DOUBLE_PRECISION") == "1";
+  context.tf32_overridden |= value_of(source.environment, "NVIDIA_TF32_OVERRIDE") == "0";
+  context.tf32_forced |= value_of(source.environment, "NVIDIA_TF32_OVERRIDE") == "1";
+  const auto major = parse_integer(split(value_of(source.libraries, "cublas"), '.').front());
+  const auto version = split(source.framework_version, '.');
+  context.prefers_cudnn_attention |= source.framework == Framework::pytorch && version.size() > 1 &&
+                                     std::pair(parse_integer(version[0]).value_or(0),
+                                               parse_integer(version[1]).value_or(0)) >= std::pair(2L, 9L);
+  context.cublas_before_11 |= major && *major > 0 && *major < 11;
+}
+
 void note_sizes(Context& context, const Op& op) {
   const auto* gemm = std::get_if<GemmShape>(&op.shape);
   if (gemm != nullptr && gemm->batch == 1 && !is_backward(op) && op.traffic.empty())
@@ -179,19 +193,7 @@ Context::Context(const Run& run, std::span<const Observation> seen) : attention(
   const bool is_table = std::ranges::count(run.sources, SourceKind::kernel_table, &Source::kind) > 0;
   tf32_may_be_hidden = is_table && may_hide_tf32(run, seen);
   loose_transposes = share_of_loose_transposes(run, seen);
-  for (const Source& source : run.sources) {
-    repeats |= source.sees_operators || (source.steps && source.steps->count > 1);
-    emulates_fp32 |= value_of(source.environment, "CUBLAS_EMULATE_SINGLE_PRECISION") == "1";
-    emulates_fp64 |= value_of(source.environment, "CUBLAS_EMULATE_DOUBLE_PRECISION") == "1";
-    tf32_overridden |= value_of(source.environment, "NVIDIA_TF32_OVERRIDE") == "0";
-    tf32_forced |= value_of(source.environment, "NVIDIA_TF32_OVERRIDE") == "1";
-    const auto major = parse_integer(split(value_of(source.libraries, "cublas"), '.').front());
-    const auto version = split(source.framework_version, '.');
-    prefers_cudnn_attention |= source.framework == Framework::pytorch && version.size() > 1 &&
-                               std::pair(parse_integer(version[0]).value_or(0),
-                                         parse_integer(version[1]).value_or(0)) >= std::pair(2L, 9L);
-    cublas_before_11 |= major && *major > 0 && *major < 11;
-  }
+  for (const Source& source : run.sources) note_settings(*this, source);
   for (std::size_t i = 0; i < seen.size(); ++i) {
     const Op& op = run.ops[i];
     if (!op.counts()) continue;

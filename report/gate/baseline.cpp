@@ -40,6 +40,16 @@ bool all_sized(const Ops& ops) {
   return std::ranges::all_of(ops, [](const Op* op) { return op->flops_per_call().has_value(); });
 }
 
+std::set<const Op*> ops_with_the_same(const Finding& finding, const Workload& work) {
+  std::set<const Op*> ops;
+  for (const Finding& same : work.report().findings) {
+    if (same.cause != finding.cause || (!finding.subject.empty() && same.subject != finding.subject))
+      continue;
+    for (const Op* op : work.ops_of(same)) ops.insert(op);
+  }
+  return ops;
+}
+
 // A slow form lies in an operation's surroundings, so it does not make the same operation run worse. Work
 // that was excused or undecided may have run on CUDA cores.
 int severity_of(const Op& op) {
@@ -110,12 +120,7 @@ std::optional<double> Baseline::step_ratio() const {
 BaselineChange Baseline::change(const Finding& finding, const Ops& counted) const {
   // It is compared with its own operations, and with the others of the same finding.
   Ops compared;
-  std::set<const Op*> earlier;
-  for (const Finding& same : before_->report().findings) {
-    if (same.cause != finding.cause || (!finding.subject.empty() && same.subject != finding.subject))
-      continue;
-    for (const Op* old : before_->ops_of(same)) earlier.insert(old);
-  }
+  std::set<const Op*> earlier = ops_with_the_same(finding, *before_);
   const bool was_found = !earlier.empty();
   for (const Op* op : now_->ops_of(finding)) {
     for (const Op* old : twins_of(*op)) earlier.erase(old);

@@ -1,7 +1,9 @@
 // Modules, kernels and launches. A CUfunction, a CUkernel and a cudaKernel_t are all a Kernel.
+#include <cuda.h>
+#include <cupti_driver_cbid.h>
+#include <generated_cuda_meta.h>
 #include <vector_types.h>
 
-#include <cupti.h>
 #include <algorithm>
 #include <array>
 #include <span>

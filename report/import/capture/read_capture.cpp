@@ -68,6 +68,9 @@ class RunBuilder {
   RunBuilder(const Reader& reader, const std::string& path, bool from_live_file = false)
       : reader_(reader), path_(path), from_live_file_(from_live_file) {}
 
+  RunBuilder(const RunBuilder&) = delete;
+  RunBuilder& operator=(const RunBuilder&) = delete;
+
   Run build() && {
     run_.sources.push_back({.path = path_});
     // Operations are large, so that moving them as the list grows is much of the work.

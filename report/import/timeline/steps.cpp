@@ -42,6 +42,7 @@ void tidy_profiler_steps(Timeline& timeline) {
   std::ranges::sort(steps, {}, &Interval::start);
   if (steps.empty()) return;
   std::vector<std::pair<std::uint32_t, std::int64_t>> launched;
+  launched.reserve(timeline.kernels.size());
   for (const KernelRun& kernel : timeline.kernels) launched.emplace_back(kernel.process, kernel.correlation);
   std::ranges::sort(launched);
   std::vector<bool> used(steps.size());

@@ -23,7 +23,7 @@ constexpr EnumArray<Verdict, Look> kLooks{{{{Ink::green, '#'},
                                             {Ink::magenta, '?'},
                                             {Ink::faint, '.'}}}};
 constexpr EnumArray<Diagnosis, Ink> kDiagnosisInks{
-    {Ink::green, Ink::yellow, Ink::red, Ink::cyan, Ink::magenta}};
+    {Ink::green, Ink::yellow, Ink::red, Ink::cyan, Ink::magenta, Ink::yellow}};
 
 std::string gpus_text(const Report& report) {
   std::map<std::string, int> models;
