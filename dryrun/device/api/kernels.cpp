@@ -1,7 +1,5 @@
 // Modules, kernels and launches. A CUfunction, a CUkernel and a cudaKernel_t are all a Kernel.
-#include <cuda.h>
 #include <cupti_driver_cbid.h>
-#include <generated_cuda_meta.h>
 #include <vector_types.h>
 
 #include <algorithm>
@@ -71,7 +69,8 @@ cudaError_t load_module(void* result, const void* image) {
   if (const auto status = start_device(); status != cudaSuccess) return status;
   if (result == nullptr || image == nullptr) return cudaErrorInvalidValue;
   auto module = std::make_unique<Module>(image);
-  const cuModuleLoadData_params parameters{static_cast<CUmodule*>(result), image};
+  // CUPTI's header for these parameters would bring the runtime's prototypes, which this file must not see.
+  const std::array<const void*, 2> parameters{result, image};
   const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, "cuModuleLoadData", &parameters);
   *static_cast<Module**>(result) = nullptr;
   if (const auto status = module->load(); status != cudaSuccess) return status;
@@ -156,7 +155,7 @@ TCWATCH_EXPORT CUresult cuModuleLoad(CUmodule* module, const char* path) {
 
 TCWATCH_EXPORT CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   if (function == nullptr || module == nullptr || name == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  const cuModuleGetFunction_params parameters{function, module, name};
+  const std::array<const void*, 3> parameters{function, module, name};
   const tracing::DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction, "cuModuleGetFunction",
                                  &parameters);
   *function = reinterpret_cast<CUfunction>(reinterpret_cast<Module*>(module)->kernel(name));
