@@ -11,6 +11,7 @@ constexpr double kFewestRuns = 8;
 constexpr std::uint64_t kFewestInOptimiser = 32;  // more than one matrix's iterations
 // Where nothing else tells, this many row counts for one matrix hint at routed tokens.
 constexpr std::size_t kFewestRowCounts = 8;
+constexpr std::int64_t kMostRouted = 256;
 
 const GemmShape* ungrouped(const Op& op) {
   const auto* s = std::get_if<GemmShape>(&op.shape);
@@ -61,7 +62,7 @@ Loops::Loops(const Run& run) {
                         (s->batch == 1 && !sees_all && in_optimiser(op) && op.runs() >= kFewestInOptimiser) ||
                         (s->batch == 1 && in_experts(op));
     loop.runs_of_step += static_cast<double>(op.runs()) / std::max(steps, 1.0);
-    if (s->batch == 1 && !sees_all) loop.rows.insert(s->n);
+    if (s->batch == 1 && !sees_all && s->n < kMostRouted) loop.rows.insert(s->n);
   }
   std::erase_if(by_sizes_, [](const auto& entry) {
     const Loop& loop = entry.second;

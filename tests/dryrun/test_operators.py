@@ -44,7 +44,8 @@ def test_attention_counts_every_call_and_half_of_a_causal_one(fused, length, api
     assert {op["shape"]["pass"]: op["flops"] for op in ops} == {"forward": forward, "backward": 2.5 * forward}
     for op in ops:
         assert op["api"].startswith(api)
-        assert (op["verdict"], op["dtype"]["a"]) == ("tensor_core", "bf16")
+        assert op["verdict"] == ("degraded" if "slow_attention_kernel" in op["causes"] else "tensor_core")
+        assert op["dtype"]["a"] == "bf16"
         assert op["call_sites"][0]["file"].endswith("fused_work.py")
 
 

@@ -194,7 +194,7 @@ def test_a_script_sees_what_a_real_run_would(name, project, tmp_path):
 def test_the_user_is_told_before_and_after(project):
     script = "echo x > model.pt; rm -r runs; echo x > new.pt; mkdir empty; echo x > gone; rm gone"
     told = dry_run(project, "sh", "-c", script).stderr
-    assert all(words in told for words in ["meaningless", "No other host", "No real GPU is touched"])
+    assert all(words in told for words in ["made up", "No other host", "No real GPU is touched"])
     listed = re.findall(r"^  (changed|deleted|created)  (.*)", told, re.MULTILINE)
     assert listed == [
         ("changed", "model.pt"),

@@ -12,12 +12,14 @@ constexpr double kFar = 4;
 constexpr double kRealShare = 0.1;
 constexpr double kLeastGapNs = 15'000;  // of a call. A few launches take as long
 
-// No measurement backs the time model for work that Tensor Cores cannot serve, such as a depthwise filter.
+// The time model is too rough for depthwise filters, complex numbers and FP32 attention to accuse them.
 bool is_guessed(const Op& op) {
+  const auto needs_cuda_cores = [](Cause cause) {
+    return rule_of(cause).kind == CauseKind::excuse && !rule_of(cause).depends_on_form();
+  };
   return op.cost.provenance == Provenance::predicted &&
-         std::ranges::any_of(op.judgement->causes, [](Cause cause) {
-           return rule_of(cause).kind == CauseKind::excuse && !rule_of(cause).depends_on_form();
-         });
+         (std::ranges::any_of(op.judgement->causes, needs_cuda_cores) || op.dtype.a == DataType::complex64 ||
+          (op.kind == OpKind::attention && op.dtype.a == DataType::fp32));
 }
 
 bool is_far(const Op& op) {

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from pathlib import Path
 
-from ..launcher import DEFAULT
 from ..part import Failed, Part
 
 MOST_ERROR = 0.1
@@ -13,10 +12,18 @@ MOST_ERROR = 0.1
 def run(part: Part) -> None:
     gpu = part.machine.get("gpu", {})
     half = "bf16" if gpu.get("capability", 80) >= 80 else "fp16"
-    null_device = replace(part.launcher, null_gpu=part.setting.rehearsal or gpu["name"])
+    part.needs_tcwatch()
+    dry_run = [part.kit / "bin" / "tcwatch", "run", "--dry-run", part.setting.rehearsal or gpu["name"], "--"]
     for precision in [half] if part.rehearsal else [half, "fp32"]:
-        command = [part.python("torch"), part.kit / "train.py", "--precision", precision, "--steps", "6"]
-        dry = null_device.start(f"dry-{precision}", command, DEFAULT).wait()
+        command: list[str | Path] = [
+            part.python("torch"),
+            part.kit / "train.py",
+            "--precision",
+            precision,
+            "--steps",
+            "6",
+        ]
+        dry = part.start(f"dry-{precision}", [*dry_run, *command]).wait()
         if dry.error:
             raise Failed(dry.error)
         predicted = (part.report(dry)["summary"]["step"] or {}).get("predicted_time_ns")
