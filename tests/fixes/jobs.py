@@ -81,6 +81,15 @@ def fp32_experts(job):
 
 
 @job
+def widened_head(job):
+    a = mlp(*[2048] * 9).to("cuda", torch.bfloat16)(job.tensor(4096, 2048))
+    b = job.tensor(32000, 2048).requires_grad_().T
+    y = job.line("y = a.float() @ b.float()", a=a, b=b)
+    assert y.dtype is float32
+    y.square().sum().backward()
+
+
+@job
 def fp64_product(job):
     half_precision_work(job)
     a, b = job.tensor(job.many(4096), 2048, dtype=float64), job.tensor(2048, 1024, dtype=float64)

@@ -8,7 +8,8 @@ import torch
 from tcwatch._fixes import attention, forms, padding, routing, switches
 from torch import nn
 from torch.nn import functional
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.nn.attention.bias import causal_lower_right
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 
 class Operators(TorchDispatchMode):
@@ -35,8 +36,10 @@ def evaluate(line, shapes):
             strict=False,
         )
     )
+    with _disable_current_modes():  # PyTorch cannot make one under a mode, such as a dry run's
+        causal = causal_lower_right(4, 6)
     with Operators() as operators:
-        y = eval(line, {"torch": torch, "F": functional, **tensors})
+        y = eval(line, {"torch": torch, "F": functional, "CAUSAL": causal, **tensors})
     return y, torch.autograd.grad(y.sin().sum(), list(tensors.values())), operators.seen
 
 
@@ -102,6 +105,7 @@ def fold_batches():
         "torch.bmm(a, b.expand(9, -1, -1))": [(9, 1, 16), (16, 8)],
         "a.expand(3, 9, -1, -1) @ b": [(8, 16), (3, 9, 16, 2)],
         "a @ b  # left alone": [(9, 2, 16), (9, 16, 8)],
+        "a.bmm((e := b.expand(9, -1, -1), e.retain_grad())[0])  # left alone": [(9, 1, 16), (16, 8)],
     }
     same_results(lambda: forms.fold_batches(16), lines, lambda name, _: name != "bmm")
 
@@ -125,6 +129,7 @@ def fuse_attention():
         f"{attend}(query=a, key=b, value=c, attn_mask=a[:, :1, :1, :, :5] > -2)": [(2, 3, 2, 5, 12)] * 3,
         f"{attend}(a, b, c, enable_gqa=True)": [(2, 4, 5, 12), (1, 2, 7, 12), (1, 2, 7, 10)],
         f"{attend}(a, b, c)  # left alone": [(2, 3, 5, 20)] * 3,
+        f"{attend}(a, b, b, CAUSAL)": [(2, 3, 4, 12), (2, 3, 6, 12)],
     }
 
     def is_fused(name, tensors):
@@ -143,6 +148,16 @@ def drop_idle_masks():
         torch.testing.assert_close(functional.scaled_dot_product_attention(q, q, q, mask), expected[0])
     assert ["attn_mask" in options for options in operators.options] == [False]
     torch.testing.assert_close(functional.scaled_dot_product_attention(q, q, q, mask.tril_()), expected[1])
+
+
+def product_in_fp32():
+    """The CPU has no `out_dtype`, so only the gradients are the fix's own."""
+    torch.mm = torch.bmm = lambda a, b, out_dtype: a.to(out_dtype) @ b.to(out_dtype)
+    for batch in ((), (3,)):
+        a, b = (torch.randn(*batch, *size).bfloat16().requires_grad_() for size in ((5, 16), (16, 7)))
+        results = forms.ProductInFp32.apply(a, b), a.float() @ b.float()
+        gradients = [torch.autograd.grad(y.sin().sum(), (a, b)) for y in results]
+        torch.testing.assert_close(*gradients, rtol=0.02, atol=0.03)
 
 
 def use_autocast():
@@ -178,6 +193,12 @@ def other_uses_of_a_function_still_work():
             return super().__torch_function__(function, types, arguments, options)
 
     padding.pad_products(37)
+
+    class Operator:
+        __module__ = "a_later_library"
+        __torch_function__ = classmethod(lambda _, function, *__: function is torch.matmul)
+
+    assert torch.matmul(torch.ones(2, 2), Operator()) is True
     weight = Quantised(torch.ones(37, 8))
     assert functional.linear(torch.ones(2, 8), weight) is True
     assert (torch.eye(37).to_sparse() @ torch.ones(37, 2)).sum() == 74
@@ -204,6 +225,29 @@ def compiled_code_is_padded_and_not_compiled_again():
         with torch.no_grad():
             model(torch.ones(rows, 16))
     assert ["constant_pad_nd" in code for code in graphs] == [True, True]
+
+
+def symbolic_sizes_are_padded_alike():
+    model = nn.Sequential(nn.Linear(37, 16), nn.Linear(16, 37))
+    expected = {x: model(x) for x in (torch.randn(rows, 37) for rows in (40, 37, 5))}
+    padding.pad_products(37)
+    compiled = torch.compile(model, backend="aot_eager", dynamic=True)
+    for x, y in expected.items():
+        torch.testing.assert_close(compiled(x), y)
+
+
+def torchscript_sees_no_fix():
+    def attend(q, mask):
+        return functional.scaled_dot_product_attention(q, q, q, mask)
+
+    def products(a):
+        return torch.tensordot(a, a, dims=1) + torch.einsum("ij,jk->ik", a, a) + functional.linear(a, a)
+
+    attention.drop_idle_masks()
+    padding.pad_products(37)
+    q, mask, a = torch.randn(1, 2, 8, 16), torch.ones(8, 8, dtype=torch.bool), torch.randn(37, 37)
+    torch.testing.assert_close(torch.jit.trace(attend, (q, mask))(q, mask.tril()), attend(q, mask.tril()))
+    torch.testing.assert_close(torch.jit.script(products)(a), products(a))
 
 
 def a_fix_that_matched_nothing_says_so():

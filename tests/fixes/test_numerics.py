@@ -1,7 +1,7 @@
 import pytest
 
 FIXES = """pad_products pad_channels use_channels_last fold_batches convolve_as_linear
-fuse_attention drop_idle_masks use_autocast hold"""
+fuse_attention drop_idle_masks product_in_fp32 use_autocast hold"""
 
 
 @pytest.mark.parametrize("fix", FIXES.split())
@@ -18,5 +18,8 @@ def test_a_fix_that_matched_nothing_says_so(dry_runs):
 
 
 @pytest.mark.full
-def test_compiled_code_is_padded_and_not_compiled_again(dry_runs):
-    dry_runs.call("h100", "numerics.compiled_code_is_padded_and_not_compiled_again")
+@pytest.mark.parametrize(
+    "check", ["compiled_code_is_padded_and_not_compiled_again", "symbolic_sizes_are_padded_alike"]
+)
+def test_under_torch_compile(dry_runs, check):
+    dry_runs.call("h100", f"numerics.{check}")

@@ -32,6 +32,7 @@ SNIPPETS = {
         "fp32_in_mixed_run", "jobs.model_in_type", {"dtype": "float32", "beside_half": True}
     ),
     "fp32_experts": Case("fp32_in_mixed_run", "jobs.fp32_experts", same_result=False),
+    "widened_in_training": Case("fp32_in_mixed_run", "jobs.widened_head", same_result=False),
     "fp32_on_turing": Case("fp32_no_mixed_precision", "jobs.model_in_type", {"dtype": "float32"}, "t4"),
     "bf16_on_turing": Case("dtype_unsupported", "jobs.model_in_type", {"dtype": "bfloat16"}, "t4"),
     "fp64_product": Case("fp64_in_mixed_run", "jobs.fp64_product"),
@@ -169,3 +170,7 @@ def test_snippet_on_the_oldest_pytorch(oldest_dry_runs, case):
     if case is SNIPPETS["fp32_experts"]:
         pytest.skip("PyTorch 2.8 has no FP32 grouped product")
     check(case, oldest_dry_runs)
+
+
+def test_torchscript_sees_no_fix(oldest_dry_runs):
+    oldest_dry_runs.call("h100", "numerics.torchscript_sees_no_fix")

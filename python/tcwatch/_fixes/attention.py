@@ -22,7 +22,8 @@ def fuse_attention(head: int = 0, first: str = "", dtype: Any = None, repeat_hea
     def rewrite(
         _: Any, query: Any, key: Any, value: Any, attn_mask: Any = None, *rest: Any, **options: Any
     ) -> Any:
-        if not is_plain(query, key, value) or head not in (0, query.shape[-1]):
+        masks = [] if attn_mask is None else [attn_mask]  # a CausalBias holds no values
+        if not is_plain(query, key, value, *masks) or head not in (0, query.shape[-1]):
             return NotImplemented
         if options.get("scale") is None:
             options["scale"] = query.shape[-1] ** -0.5

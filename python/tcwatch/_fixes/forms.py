@@ -27,7 +27,8 @@ def fold_batches(*inner: int) -> None:
 
     def shared(t: Any) -> Any:
         is_shared = all(n == 1 or stride == 0 for n, stride in zip(t.shape[:-2], t.stride()))
-        return t[(0,) * (t.dim() - 2)] if is_shared else None
+        keeps_each_gradient = t.shape[:-2].numel() > 1 and t.requires_grad and (t.is_leaf or t.retains_grad)
+        return t[(0,) * (t.dim() - 2)] if is_shared and not keeps_each_gradient else None
 
     def linear(function: Any, input: Any, weight: Any, bias: Any = None) -> Any:
         if (

@@ -18,24 +18,28 @@ def zero_padded(tensor: Any, extra: list[int]) -> Any:
 def pad_products(size: int, multiple: int = 8, functions: tuple[str, ...] = PRODUCTS) -> None:
     """Pads this size at each product that has it, and slices the result."""
 
+    def value_of(n: Any) -> Any:
+        return n if type(n) is int else n.node.hint  # under torch.compile, a size may be a symbol
+
     def rewrite(product: Any, *arguments: Any, **options: Any) -> Any:
         tensors = [each for each in (*arguments, *options.values()) if isinstance(each, torch.Tensor)]
         if "out" in options or not is_plain(*tensors):
             return NotImplemented
-        sizes = [n for tensor in tensors for n in tensor.shape if type(n) is int]
-        if size not in sizes:
+        sizes = [n for tensor in tensors for n in tensor.shape]
+        if not any(type(n) is int and n == size for n in sizes):
             return NotImplemented
         wider = size + -size % multiple
-        while wider in sizes:  # in the result, it must stand for `size` alone
+        while wider in map(value_of, sizes):  # in the result, it must stand for `size` alone
             wider += multiple
 
         def widened(each: Any) -> Any:
             if not isinstance(each, torch.Tensor):
                 return each
-            return zero_padded(each, [(wider - size) * (type(n) is int and n == size) for n in each.shape])
+            # The second comparison ties compiled code to a symbol's value.
+            return zero_padded(each, [wider - size if value_of(n) == size == n else 0 for n in each.shape])
 
         result = product(*map(widened, arguments), **{key: widened(each) for key, each in options.items()})
-        kept = [slice(size if type(n) is int and n == wider else None) for n in result.shape]
+        kept = [slice(size if value_of(n) == wider else None) for n in result.shape]
         return result[tuple(kept)].contiguous()
 
     reroute(f"pad_products({size})", functions, rewrite, size)

@@ -37,8 +37,20 @@ class Routes:
 
     def intercept(self, original: Any) -> Any:
         idle, weights, plain = self.idle, self.weights, (torch.nn.Parameter, torch.Tensor)
+        is_tracing = getattr(torch.jit, "is_tracing", bool)
+        # PyTorch would name the original to a `__torch_function__`, which later modules have never seen.
+        names_itself = original is getattr(torch._C._VariableFunctions, self.name, None)
+        earlier = set(sys.modules) - {"__main__"}
+
+        def unfixed(arguments: Any, options: Any) -> Any:
+            is_overridden = names_itself and torch.overrides.has_torch_function(arguments)
+            if is_overridden and any(type(each).__module__ not in earlier for each in arguments):
+                return torch.overrides.handle_torch_function(call, arguments, *arguments, **options)
+            return original(*arguments, **options)
 
         def offer(*arguments: Any, **options: Any) -> Any:
+            if is_tracing():  # a trace would keep what suits only its example
+                return original(*arguments, **options)
             count = 1  # or 0 for other kinds of tensor, whose sizes may be symbols
             for weight in arguments[weights]:
                 count *= (
@@ -52,7 +64,7 @@ class Routes:
                     result = rewrite(call, *arguments, **options)
                     if result is not NotImplemented:
                         return result
-            return original(*arguments, **options)
+            return unfixed(arguments, options)
 
         # Most calls are of these, and a fixed list of arguments passes them on far sooner.
         def linear(input: Any, weight: Any, bias: Any = None, out: Any = None) -> Any:
@@ -79,9 +91,9 @@ class Routes:
 def routes_of(name: str) -> Any:
     """It replaces the function wherever PyTorch exposes it, since libraries compare one with another."""
     places = [torch, torch.functional, torch.nn.functional, torch._C._nn, torch.Tensor]
-    found = {
-        p: getattr(p, name) for p in ([torch.nn.Module] if name in MODULES else places) if hasattr(p, name)
-    }
+    # TorchScript compiles the Python around tensordot's operator.
+    only = {"__call__": [torch.nn.Module], "tensordot": [torch._VF]}
+    found = {place: getattr(place, name) for place in only.get(name, places) if hasattr(place, name)}
     routes = next((each.routes for each in found.values() if hasattr(each, "routes")), None)
     if routes is None:
         routes = Routes(name)
