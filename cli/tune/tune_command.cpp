@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "capture/shared_folder.hpp"
 #include "cli/command.hpp"
 #include "cli/run/options.hpp"
 #include "cli/terminal.hpp"
@@ -65,11 +66,11 @@ int tune_job(const Arguments& arguments) {
           "machine",
           count);
   }
-  const std::string folder = output_folder(arguments);
+  std::error_code reported_by_the_write;
+  std::filesystem::create_directories(output_folder(arguments), reported_by_the_write);
+  const std::string folder = capture::own_folder(output_folder(arguments));
   const TunedJob job{arguments.list("COMMAND"), guard_options(arguments), steps_of(arguments),
                      folder + "/tune.log"};
-  std::error_code reported_by_the_write;
-  std::filesystem::create_directories(folder, reported_by_the_write);
   replace_file(job.log, "");
   std::filesystem::remove(folder + "/tune.json", reported_by_the_write);
   tell(formatted("{}\nThe job's output goes to {}", notice_of(job.guard), job.log));

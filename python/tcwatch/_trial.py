@@ -12,7 +12,6 @@ import os
 import random
 import sys
 import time
-import types
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -30,13 +29,18 @@ def write(path: Path, content: bytes) -> str:
     return str(path.with_suffix(".part").rename(path))
 
 
-def now() -> Any:
-    """An event keeps the job's own pace. Waiting for the GPU would stop it overlapping with the CPU."""
+def busiest_gpu() -> int | None:
+    """A job that says `.to("cuda:1")` leaves the current one idle."""
     if IS_DRY_RUN or not torch.cuda.is_initialized():
+        return None
+    return max(range(torch.cuda.device_count()), key=torch.cuda.memory_reserved)
+
+
+def now(gpu: int | None) -> Any:
+    """An event keeps the job's own pace. Waiting for the GPU would stop it overlapping with the CPU."""
+    if gpu is None:
         return time.perf_counter()
-    event = torch.cuda.Event(enable_timing=True)
-    event.record()
-    return event
+    return torch.cuda.current_stream(gpu).record_event(torch.cuda.Event(enable_timing=True))
 
 
 def seconds_between(start: Any, end: Any) -> float:
@@ -78,7 +82,7 @@ class Trial:
         self.times: list[Any] = []
         self.losses: list[Any] = []
         self.captures: list[str] = []
-        self.taken, self.first_ended = 0, 0.0
+        self.taken, self.first_ended, self.is_done = 0, 0.0, False
 
     def capture(self, name: object) -> str:
         return write(self.folder / f"{self.number}-{self.pid}-{name}.tcw", _shim.capture())
@@ -88,7 +92,7 @@ class Trial:
             return
         self.taken, self.all_steps = self.taken + 1, self.all_steps + 1
         if self.taken == 1:
-            self.first_ended = time.monotonic()
+            self.first_ended, self.gpu = time.monotonic(), busiest_gpu()
             self.fixes.stop_checking()
             self.answer("running")
         timed = self.taken - self.order["warm_up"]
@@ -97,14 +101,19 @@ class Trial:
             if timed >= 0 and self.order["predicts"]:
                 self.captures.append(self.capture(timed))
             elif timed >= 0:
-                self.times.append(now())
-        if timed >= self.order["steps"] and time.monotonic() - self.first_ended >= self.order["seconds"]:
+                self.times.append(now(self.gpu))
+        if timed < self.order["steps"] or time.monotonic() - self.first_ended < self.order["seconds"]:
+            return
+        if not self.is_done:
+            self.is_done = True
             self.finish("done")
-            while not self.order_file(self.number + 1).exists():
-                if not os.path.exists(f"/proc/{self.order['tuner']}"):
-                    sys.exit("tcwatch tune has ended")
-                time.sleep(0.01)
-            self.begin(self.number + 1)
+        while not self.order_file(self.number + 1).exists():
+            if not os.path.exists(f"/proc/{self.order['tuner']}"):
+                sys.exit("tcwatch tune has ended")
+            if self.order["seconds"]:  # by its own clock, another rank may need this one for more steps
+                return
+            time.sleep(0.01)
+        self.begin(self.number + 1)
 
     def end_job(self) -> None:
         if os.getpid() == self.pid and (self.all_steps > 0 or torch.cuda.is_initialized()):
@@ -137,8 +146,6 @@ class Trial:
 
 
 def attach(_: Any) -> None:
-    # Trials compare with the job as it is without the fixes of an earlier tuning.
-    sys.modules.setdefault("tcwatch_fixes", types.ModuleType("tcwatch_fixes"))
     # So that each start has the same weights and batches, unless the job chooses its own seed.
     torch.manual_seed(0)
     random.seed(os.environ.get("RANK", "0"))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tcwatch._fixes.routing import ATTENTION, CONVOLUTIONS, MODULES, PRODUCTS, routes_of
+from tcwatch._trial_steps import is_capturing
 
 torch: Any = sys.modules["torch"]
 MOST_CHECKED = 256  # distinct calls
@@ -174,7 +175,7 @@ class TriedFixes:
 
     def check(self, function: Any, *arguments: Any, **options: Any) -> Any:
         tensors = [each for each in (*arguments, *options.values()) if isinstance(each, torch.Tensor)]
-        if self.is_checking or "out" in options or len(self.checked) >= MOST_CHECKED:
+        if self.is_checking or not tensors or "out" in options or len(self.checked) >= MOST_CHECKED:
             return NotImplemented
         if not all(
             type(t) in (torch.Tensor, torch.nn.Parameter) and t.layout is torch.strided and not t.is_nested
@@ -182,7 +183,7 @@ class TriedFixes:
         ):
             return NotImplemented
         call = (function, torch.is_grad_enabled(), *((t.shape, t.stride(), t.dtype) for t in tensors))
-        if call in self.checked or (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()):
+        if call in self.checked or is_capturing():
             return NotImplemented
         self.checked.add(call)
         if function.__name__ in ATTENTION:  # kernels draw their dropout differently
@@ -194,15 +195,15 @@ class TriedFixes:
                 with contextlib.suppress(
                     RuntimeError
                 ):  # for want of memory; a call that is wrong fails below
-                    self.compare(fix, function, arguments, options)
+                    self.compare(fix, function, arguments, options, tensors[0].device.type)
         finally:
             self.use(self.fixes)
             self.is_checking = False
         return NotImplemented
 
-    def compare(self, fix: str, function: Any, arguments: Any, options: Any) -> None:
+    def compare(self, fix: str, function: Any, arguments: Any, options: Any, device: str) -> None:
         self.use([fix])
-        matches, device = self.matches, next(t for t in arguments if isinstance(t, torch.Tensor)).device.type
+        matches = self.matches
         results = results_of(function, arguments, options)
         undoes_autocast = is_autocast(fix) and torch.is_autocast_enabled(device)
         if self.matches == matches and not self.holds_switches and not undoes_autocast:

@@ -12,6 +12,10 @@ from tcwatch._fixes.routing import ATTENTION, CONVOLUTIONS, MODULES, PRODUCTS, r
 torch: Any = sys.modules["torch"]
 
 
+def is_capturing() -> bool:
+    return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
+
+
 class Steps:
     """With an optimiser, a step ends with its step. Otherwise one ends when the job's first repeated model,
     or product outside any model, is about to run again."""
@@ -39,7 +43,7 @@ class Steps:
                 routes.replace([(1, self.before_product), *routes.fixes])
 
     def after_optimiser(self, optimiser: Any, *_: Any) -> None:
-        if not torch.compiler.is_compiling():
+        if not torch.compiler.is_compiling() and not is_capturing():
             if not self.seen or id(optimiser) in self.seen:  # a job may have several
                 self.seen.clear()
                 self.end_step()
@@ -54,7 +58,7 @@ class Steps:
         )
 
     def note(self, marker: Any, tensor: Any) -> None:
-        if not tensor.is_cuda or torch.cuda.is_current_stream_capturing():
+        if not tensor.is_cuda or is_capturing():
             return
         if self.anchor is None and marker in self.seen:
             self.anchor = marker

@@ -48,6 +48,8 @@ class Chooser {
       : choice_{std::move(candidates)}, original_(original), method_(method), run_(run) {
     // A real job's first start is slowed by being watched.
     if (method.predicted) known_[{}] = original;
+    // PyTorch goes on using the engines that it has chosen, whether or not it still searches.
+    method_.restarts |= std::ranges::count(kept(), "hold(search_cudnn_engines)") > 0;
   }
 
   Choice choose() && {

@@ -101,17 +101,19 @@ std::string definitions_of(const std::vector<Candidate>& candidates) {
 }
 
 std::string fixes_file(const Choice& choice, bool predicted) {
-  std::string text = formatted(
-      "\"\"\"The fixes that `tcwatch tune` kept, with their {} gains, are the last lines. They need only "
-      "PyTorch.\n\n"
-      "Import this at the top of the script, before any library that uses PyTorch.\n\"\"\"\n\n{}",
-      predicted ? "predicted" : "measured", definitions_of(choice.candidates));
+  std::string calls;
   for (const Candidate& one : choice.candidates) {
     if (one.status == Status::kept)
-      text += formatted("{}  # {}: {:.2f}x\n", one.remedy.call, printable(one.remedy.label),
-                        one.speedup.value_or(1));
+      calls += formatted("    {}  # {}: {:.2f}x\n", one.remedy.call, printable(one.remedy.label),
+                         one.speedup.value_or(1));
   }
-  return text;
+  if (calls.empty()) return "# `tcwatch tune` kept no fix.\n";
+  return formatted(
+      "\"\"\"The fixes that `tcwatch tune` kept, with their {} gains, are the last lines. They need only "
+      "PyTorch.\n\n"
+      "Import this at the top of the script, before any library that uses PyTorch.\n\"\"\"\n\nimport os\n{}"
+      "if \"TCWATCH_TRIAL\" not in os.environ:  # another tuning starts from the job without them\n{}",
+      predicted ? "predicted" : "measured", definitions_of(choice.candidates), calls);
 }
 
 }  // namespace tcwatch::tune

@@ -140,6 +140,14 @@ TEST_CASE("a job that fails by itself at a later step blames no fix") {
   CHECK_THROWS_AS(job.choice(), Error);
 }
 
+TEST_CASE("cuDNN's search is compared with a start that has never searched") {
+  ClockedJob job{{{"hold(search_cudnn_engines)", 1.2}}};
+  job.twist = [](const Trial& trial, Measurement& seen) {
+    if (!trial.from_start && trial.fixes.empty()) slow_down(seen, 1 / 1.2);
+  };
+  CHECK(kept(job.choice()) == "hold(search_cudnn_engines)");
+}
+
 TEST_CASE("steps that differ are compared with the same steps") {
   ClockedJob job{.gains = {{"a", 1.05}}, .method = {.restarts = true}};
   job.twist = [](const Trial&, Measurement& seen) {

@@ -61,3 +61,8 @@ step("hold(allow_tf32_in_products)")
 assert torch.get_float32_matmul_precision() == "high"
 torch.testing.assert_close(step()[0], original, rtol=0, atol=0)
 assert torch.get_float32_matmul_precision() == "highest"
+
+fixes.begin(["pad_products(37)"], checks=True, compiled=False)
+torch.einsum("ij,jk", [torch.ones(2, 37), torch.ones(37, 2)])
+torch.matmul(input=torch.ones(2, 37), other=torch.ones(37, 2))
+assert fixes.seen["pad_products(37)"]["error"] == 0

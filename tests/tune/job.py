@@ -3,7 +3,12 @@
 import os
 import sys
 import time
+from datetime import timedelta
 from pathlib import Path
+
+if Path("out/tcwatch_fixes.py").exists() and "imports" in sys.argv:
+    sys.path.append("out")
+    import tcwatch_fixes  # noqa: F401
 
 import torch
 from torch import nn
@@ -35,6 +40,7 @@ def train():
     if "RANK" in os.environ:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
         torch.distributed.init_process_group("nccl")
+        on_cpu = torch.distributed.new_group(backend="gloo", timeout=timedelta(seconds=30))
     model = Model(dtype)
     if "fsdp" in traits:
         from torch.distributed.fsdp import fully_shard
@@ -51,6 +57,9 @@ def train():
             torch.empty(size, device="cuda", dtype=dtype) for size in ((64, 128, 56, 56), (rows, 1024))
         )
         model(images, x).backward()
+        if "lockstep" in traits:  # the null device's collectives wait for no rank
+            torch.distributed.all_reduce(torch.ones(1), group=on_cpu)
+            time.sleep(int(os.environ["RANK"]) if step == 0 else 0)
         if optimiser:
             optimiser.step()
         if "fails" in traits and step == 3:
@@ -61,6 +70,23 @@ def functions():
     weight = torch.empty(VOCABULARY, 1024, device="cuda", dtype=torch.bfloat16)
     for _ in range(steps):
         linear(torch.empty(8192, 1024, device="cuda", dtype=torch.bfloat16), weight)
+
+
+def events():
+    """What a trial does on a real GPU, of which the null device can show the place but not the time."""
+    from tcwatch import _trial, _trial_steps
+
+    _trial.IS_DRY_RUN, ends = False, []
+    weight = nn.Parameter(torch.empty(8, 8, device="cuda:1"))
+    marks = [_trial.now(_trial.busiest_gpu()) for _ in range(2)]
+    assert marks[0].device == weight.device
+    assert _trial.seconds_between(*marks) >= 0
+    _trial_steps.Steps(lambda: ends.append("a step"), lambda: None, by_optimiser=True)
+    optimiser = torch.optim.SGD([weight])
+    optimiser.step()
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        optimiser.step()
+    assert ends == ["a step"]
 
 
 def clocked():

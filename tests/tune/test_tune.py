@@ -1,6 +1,7 @@
 """`tcwatch tune` on the null device: as a dry run, and as a real run of a job that has its own clock."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -106,6 +107,25 @@ def test_a_job_that_fails_by_itself_gets_its_error_and_no_file(project):
 
 
 @pytest.mark.full
+def test_a_job_that_imports_its_fixes_is_tuned_without_them(project):
+    for _ in range(2):
+        project.tune(DRY, "functions", 3, "imports")
+        assert project.kept() == {"pad_products"}
+
+
+def test_steps_are_timed_on_the_jobs_gpu_and_outside_a_capture(project):
+    command = [project.python, JOB, "events", 0]
+    options = [*DRY, "--devices", 2, "--allow-write", "log"]
+    tcwatch("run", *options, "--", *command, cwd=project.folder, env=project.env)
+
+
+def test_a_shared_folder_gives_each_user_a_place(tmp_path):
+    tmp_path.chmod(0o1777)
+    tcwatch("tune", "-o", tmp_path, "--", "true", expect=2)
+    assert [*tmp_path.rglob("tune.log")] == [tmp_path / f"user-{os.geteuid()}" / "tune.log"]
+
+
+@pytest.mark.full
 def test_a_job_of_bare_functions_with_no_optimiser(project):
     project.tune(DRY, "functions", 3)
     assert project.kept() == {"pad_products"}
@@ -137,7 +157,7 @@ def test_other_numerics_are_tried_only_on_request(project):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("traits", ["uneven no_optimiser", "compiled aot", "ddp", "fsdp"])
+@pytest.mark.parametrize("traits", ["uneven no_optimiser", "compiled aot", "ddp lockstep", "fsdp"])
 def test_the_fixes_hold(project, traits):
     ranks = ("-m", "torch.distributed.run", "--standalone", "--nproc-per-node", 2) if "dp" in traits else ()
     project.tune(DRY, "train", 10**6, *traits.split(), launcher=ranks)
