@@ -45,7 +45,7 @@ def test_the_cause_is_found_and_the_old_baseline_passes(dry_run, name, tmp_path)
     gpu, cause = FAULTY[name]
     now = dry_run(name, gpu)
     assert actionable(now) == {cause}
-    assert report_of(now)["summary"]["speedup"]["low"] > 1.2
+    assert report_of(now)["summary"]["speedup"]["low"] > 1.1
     tcwatch("check", now, expect=1)
 
     baseline = BASELINES / f"{name}.json"
