@@ -17,6 +17,7 @@ AFTER_IMPORT = {
     "torch._inductor.graph": "tcwatch._inductor",
     "torch._inductor.utils": "tcwatch._inductor",
     "torch": "tcwatch._operators",
+    "torch.nn.attention.bias": "tcwatch._causal_bias",
     "torch.optim.optimizer": "tcwatch._steps",
     "torch._inductor.runtime.triton_heuristics": "tcwatch._triton",
     "triton.runtime.jit": "tcwatch._triton",

@@ -5,6 +5,7 @@ import sys
 
 import torch
 from torch import nn
+from torch.nn.attention.bias import causal_lower_right
 
 
 def layer(inputs=2048, outputs=2048):
@@ -64,6 +65,8 @@ def unusual_operators():
     with torch.no_grad():
         padding = (torch.arange(8) > 5).expand(2, -1).cuda()
         encoder(torch.randn(2, 8, 64, device="cuda"), src_key_padding_mask=padding)
+    q = torch.randn(2, 4, 64, 64, device="cuda").half()
+    nn.functional.scaled_dot_product_attention(q[:, :, :32], q, q, causal_lower_right(32, 64))
     torch.distributions.Normal(torch.randn(1024, 512, device="cuda"), 1.0).sample()
 
 

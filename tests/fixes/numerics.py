@@ -108,6 +108,11 @@ def fold_batches():
         "a.bmm((e := b.expand(9, -1, -1), e.retain_grad())[0])  # left alone": [(9, 1, 16), (16, 8)],
     }
     same_results(lambda: forms.fold_batches(16), lines, lambda name, _: name != "bmm")
+    forms.fold_batches(16)
+    copies = torch.randn(16, 8, requires_grad=True).expand(9, -1, -1)
+    assert torch.autograd.grad(torch.bmm(torch.randn(9, 1, 16), copies).sum(), copies, allow_unused=True) == (
+        None,
+    )
 
 
 def convolve_as_linear():

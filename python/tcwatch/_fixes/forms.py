@@ -27,8 +27,22 @@ def fold_batches(*inner: int) -> None:
 
     def shared(t: Any) -> Any:
         is_shared = all(n == 1 or stride == 0 for n, stride in zip(t.shape[:-2], t.stride()))
-        keeps_each_gradient = t.shape[:-2].numel() > 1 and t.requires_grad and (t.is_leaf or t.retains_grad)
-        return t[(0,) * (t.dim() - 2)] if is_shared and not keeps_each_gradient else None
+        if not is_shared or t.shape[:-2].numel() == 1 or not (t.requires_grad and torch.is_grad_enabled()):
+            return t[(0,) * (t.dim() - 2)] if is_shared else None
+        if (
+            t.is_leaf
+            or t.retains_grad
+            or t._backward_hooks
+            or t._base is None
+            or torch.compiler.is_compiling()
+        ):
+            return None
+        # Past the copies, so that asking for the gradient of each raises an error, and gets no wrong one.
+        return (
+            t._base.as_strided(t.shape[-2:], t.stride()[-2:], t.storage_offset())
+            if t._base.requires_grad
+            else None
+        )
 
     def linear(function: Any, input: Any, weight: Any, bias: Any = None) -> Any:
         if (
