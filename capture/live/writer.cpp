@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <new>
 
@@ -23,6 +24,14 @@ static_assert(record_bytes(kLongestText) <= kSmallestSegment);
 void write_head(char* at, RecordType type, std::size_t body_size) {
   const RecordHead head{static_cast<std::uint32_t>(type), static_cast<std::uint32_t>(body_size)};
   std::memcpy(at, &head, sizeof head);
+}
+
+// Word by word, as other threads are counting.
+void copy_words(std::string_view from, char* to) {
+  for (std::size_t i = 0; i < from.size(); i += 8) {
+    const std::uint64_t word = load(*reinterpret_cast<const std::uint64_t*>(&from[i]));
+    std::memcpy(to + i, &word, sizeof word);
+  }
 }
 
 }  // namespace
@@ -123,7 +132,14 @@ void Writer::visit(std::size_t size, auto take) const {
 bool Writer::write_to(int descriptor) const {
   const std::uint64_t size = length();
   bool written = true;
-  visit(size, [&](std::string_view part) { written = written && write_all(descriptor, part); });
+  std::array<char, 2048> buffer{};  // small, since a signal handler's stack may be
+  visit(size, [&](std::string_view part) {
+    for (std::size_t at = 0; written && at < part.size(); at += buffer.size()) {
+      const std::string_view piece = part.substr(at, buffer.size());
+      copy_words(piece, buffer.data());
+      written = write_all(descriptor, {buffer.data(), piece.size()});
+    }
+  });
   return written && pwrite(descriptor, &size, sizeof size, offsetof(Header, length)) == sizeof size;
 }
 
@@ -138,11 +154,8 @@ std::string Writer::snapshot() const {
   std::string bytes(size, '\0');
   std::size_t done = 0;
   visit(size, [&](std::string_view part) {
-    // Word by word, as other threads are counting.
-    for (std::size_t i = 0; i < part.size(); i += 8, done += 8) {
-      const std::uint64_t word = load(*reinterpret_cast<const std::uint64_t*>(&part[i]));
-      std::memcpy(&bytes[done], &word, sizeof word);
-    }
+    copy_words(part, &bytes[done]);
+    done += part.size();
   });
   std::memcpy(&bytes[offsetof(Header, length)], &size, sizeof size);
   // A copy is soon out of date, unless the process is at its end.
