@@ -55,6 +55,11 @@ Layer Layers::resolve(std::span<const Python::Frame> frames) {
   const PythonObjects objects = python_.objects_in(memory);
   objects_ = &objects;
   const Path path = path_through(modules);
+  // A model that is still being built, and initialises its weights, will have more descendants.
+  const auto builds = [this](const Python::Frame& frame) {
+    return frame.module != 0 && python_.name_of(frame) == "__init__";
+  };
+  if (std::ranges::any_of(frames, builds)) descendants_.clear();
   if (parents_.size() >= kMostRemembered) parents_.clear();
   for (const Step& step : path) parents_[step.child] = step.parent;
 
